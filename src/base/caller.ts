@@ -1,0 +1,12 @@
+/** Who sent a task. A list that is left out allows everything. */
+export interface Caller {
+  name: string;
+  skills?: readonly string[];
+  workspaces?: readonly string[];
+  /** The operator's own command, run in this process. Only it may name files outside a workspace. */
+  local?: boolean;
+}
+
+export function mayUse(allowed: readonly string[] | undefined, name: string): boolean {
+  return allowed?.includes(name) ?? true;
+}

@@ -1,0 +1,53 @@
+import { lookup } from "node:dns";
+import { isIP, type LookupFunction } from "node:net";
+import { Agent, buildConnector, fetch, type RequestInit, type Response } from "undici";
+import { isAddressAllowed } from "./address-guard.ts";
+import { InputError } from "./errors.ts";
+
+export type GuardedFetch = (url: string, init?: RequestInit) => Promise<Response>;
+
+/**
+ * A fetch for URLs that a caller or a model chose. It judges the address that each connection is made to, so neither
+ * a redirect nor a name that changes its answer gets past it. `setting` names the allow-list in the refusal.
+ */
+export function createGuardedFetch(allow: readonly string[], setting: string): GuardedFetch {
+  const refusal = (host: string, address: string): InputError | null =>
+    isAddressAllowed(host, address, allow) ? null : privateAddressError(host, setting);
+
+  const guardedLookup: LookupFunction = (host, options, done) => {
+    lookup(host, { ...options, all: true }, (error, found) => {
+      if (error) return done(error, []);
+      const allowed = found.filter(({ address }) => !refusal(host, address));
+      if (!allowed[0]) return done(privateAddressError(host, setting), []);
+      return options.all ? done(null, allowed) : done(null, allowed[0].address, allowed[0].family);
+    });
+  };
+  const connect = buildConnector({ lookup: guardedLookup });
+  const dispatcher = new Agent({
+    connect(target, done) {
+      // A literal address is never looked up.
+      const refused = isIP(target.hostname) ? refusal(target.hostname, target.hostname) : null;
+      return refused ? done(refused, null) : connect(target, done);
+    },
+  });
+
+  return async (url, init) => {
+    checkHttpUrl(url, allow, setting);
+    // fetch says only "fetch failed", and keeps the reason in `cause`.
+    return fetch(url, { ...init, dispatcher }).catch((error: Error) => {
+      throw error.cause instanceof Error ? error.cause : error;
+    });
+  };
+}
+
+/** Refuses at once a URL that no connection could be made to: not HTTP, or a literal address that is not allowed. */
+export function checkHttpUrl(url: string, allow: readonly string[], setting: string): void {
+  const parsed = URL.canParse(url) ? new URL(url) : undefined;
+  if (!parsed || !/^https?:$/.test(parsed.protocol)) throw new InputError(`"${url}" is not an http or https URL.`);
+  const host = parsed.hostname.replace(/^\[|\]$/g, "");
+  if (isIP(host) && !isAddressAllowed(host, host, allow)) throw privateAddressError(host, setting);
+}
+
+function privateAddressError(host: string, setting: string): InputError {
+  return new InputError(`${host} is a private or reserved address. The operator can allow it in ${setting}.`);
+}

@@ -1,0 +1,26 @@
+import * as z from "zod";
+import { daemonSettings } from "./daemon-settings.ts";
+import { modelSettings } from "./model-settings.ts";
+import { navigationSettings } from "./navigation-settings.ts";
+import { rlmSettings } from "./rlm-settings.ts";
+import type { PathSetting } from "./setting-types.ts";
+import { workspaceSettings } from "./workspace-settings.ts";
+
+export const settingsSchema = (path: PathSetting) =>
+  z.strictObject({
+    ...daemonSettings(path),
+    ...modelSettings(path),
+    ...workspaceSettings(path),
+    ...navigationSettings(path),
+    ...rlmSettings(path),
+  });
+
+/** Settings as they are written in the file. */
+export type SettingsInput = z.input<ReturnType<typeof settingsSchema>>;
+
+/** Settings in force: checked, with defaults filled in and every path absolute. */
+export type Settings = z.output<ReturnType<typeof settingsSchema>> & {
+  data_dir: string;
+  /** The file that was read, if any. */
+  file: string | undefined;
+};

@@ -1,0 +1,1 @@
+export { defineSkill } from "./tasks/skill.ts";

@@ -1,0 +1,22 @@
+import { delimiter, resolve } from "node:path";
+import { defineConfig } from "vitest/config";
+
+const needOutsidePrograms = "tests/**/*.full.test.ts";
+const shared = { testTimeout: 60_000, hookTimeout: 60_000 };
+
+export default defineConfig({
+  test: {
+    maxWorkers: 2,
+    projects: [
+      { test: { ...shared, name: "quick", include: ["tests/**/*.test.ts"], exclude: [needOutsidePrograms] } },
+      {
+        test: {
+          ...shared,
+          name: "full",
+          include: [needOutsidePrograms],
+          env: { PATH: resolve(".tools/bin") + delimiter + process.env.PATH },
+        },
+      },
+    ],
+  },
+});
