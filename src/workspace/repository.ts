@@ -1,0 +1,235 @@
+import { randomUUID } from "node:crypto";
+import { mkdir, readFile, realpath, rm } from "node:fs/promises";
+import { join, resolve } from "node:path";
+import type { Environment } from "../base/environment.ts";
+import { InputError, messageOf } from "../base/errors.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { Branches } from "./branches.ts";
+import { Git } from "./git.ts";
+import { type GitFolderShape, writeGitFolder } from "./git-folder.ts";
+import { Installs } from "./installs.ts";
+import type { Workspace } from "./workspaces.ts";
+import { Worktree } from "./worktree.ts";
+
+export interface RepositoryOptions {
+  workspace: Workspace;
+  folder: string;
+  dataDir: string;
+  env: Environment;
+  sandbox: Sandbox;
+}
+
+export interface FileChange {
+  /** From the top of the repository. */
+  path: string;
+  status: "added" | "modified" | "deleted";
+  before: TreeEntry | undefined;
+  after: TreeEntry | undefined;
+}
+
+export interface TreeEntry {
+  mode: string;
+  id: string;
+}
+
+/** The user's repository, as far as the worker needs to know it. */
+interface Origin {
+  git: Git;
+  top: string;
+  gitDir: string;
+  prefix: string;
+  identity: Environment;
+}
+
+/**
+ * One task's view of a git repository. It borrows the user's objects and keeps its own in the task's folder, so the
+ * user's `.git` learns of nothing until `publish`.
+ */
+export class Repository {
+  readonly branches: Branches;
+  readonly installs: Installs;
+  /** The workspace's folder from the top of the repository: empty, or ending in a slash. */
+  readonly prefix: string;
+
+  private constructor(
+    readonly options: RepositoryOptions,
+    readonly origin: Origin,
+    readonly git: Git,
+    /** What a git folder needs in order to read every commit that this one can. */
+    readonly shape: GitFolderShape,
+  ) {
+    this.branches = new Branches(origin.git, origin.gitDir);
+    this.installs = new Installs(this);
+    this.prefix = origin.prefix;
+  }
+
+  static async open(given: RepositoryOptions): Promise<Repository> {
+    await mkdir(given.folder, { recursive: true });
+    const options = { ...given, folder: await realpath(given.folder) };
+    const { origin, format } = await findOrigin(options);
+    const optional = (file: string): Promise<string> => readFile(join(origin.gitDir, file), "utf8").catch(() => "");
+    const objects = join(origin.gitDir, "objects");
+    const borrowed = (await optional("objects/info/alternates")).split("\n").filter((line) => /^[^#]/.test(line));
+    const shape = {
+      format,
+      objectFolders: [objects, ...borrowed.map((line) => resolve(objects, line))],
+      shallow: await optional("shallow"),
+      excludes: [
+        await optional("info/exclude"),
+        ...(options.workspace.settings.lend ?? []).map((path) => `/${origin.prefix}${path}`),
+      ],
+    };
+    const store = join(options.folder, "store.git");
+    writeGitFolder(store, shape);
+    const git = Git.isolated(store, options.env);
+    return new Repository(options, origin, git, {
+      ...shape,
+      objectFolders: [join(store, "objects"), ...shape.objectFolders],
+    });
+  }
+
+  /** The commit that a name stands for in the user's repository. */
+  resolve(name: string): Promise<string | undefined> {
+    return this.origin.git.maybe(["rev-parse", "--verify", "--quiet", "--end-of-options", `${name}^{commit}`]);
+  }
+
+  /** The commit that the user has checked out, and its branch. */
+  async head(): Promise<{ commit: string; branch: string | undefined }> {
+    const [commit, branch] = await Promise.all([
+      this.resolve("HEAD"),
+      this.origin.git.maybe(["symbolic-ref", "--quiet", "--short", "HEAD"]),
+    ]);
+    if (!commit) throw new InputError(`${this.origin.top} has no commit yet. Commit the project first.`);
+    return { commit, branch };
+  }
+
+  /** Checks `commit` out under that name. One that is already there, as after a restart, is returned as it stands. */
+  worktree(name: string, commit: string, signal?: AbortSignal): Promise<Worktree> {
+    return Worktree.open(this, join(this.options.folder, "trees", encodeURIComponent(name)), commit, signal);
+  }
+
+  commit(tree: string, parent: string, message: string): Promise<string> {
+    const input = `${message.replaceAll("\0", "").trim()}\n`;
+    return this.git.text(["commit-tree", tree, "-p", parent], { input, env: this.origin.identity });
+  }
+
+  treeOf(commit: string): Promise<string> {
+    return this.git.text(["rev-parse", `${commit}^{tree}`]);
+  }
+
+  async contains(commit: string, ancestor: string): Promise<boolean> {
+    return (await this.git.maybe(["merge-base", "--is-ancestor", ancestor, commit])) !== undefined;
+  }
+
+  /** A unified diff between commits or trees that `git apply` takes. */
+  async diff(from: string, to: string, { binary = true } = {}): Promise<string> {
+    const style = ["-p", "-M", "--no-ext-diff", "--no-textconv", ...(binary ? ["--binary"] : [])];
+    return (await this.git.bytes(["diff-tree", "-r", ...style, from, to])).toString();
+  }
+
+  async changes(from: string, to: string): Promise<FileChange[]> {
+    const fields = await this.git.list(["diff-tree", "-r", "-z", "--no-renames", from, to]);
+    return Array.from({ length: fields.length / 2 }, (_, index) => {
+      const [oldMode = "", newMode = "", oldId = "", newId = ""] = fields[2 * index]?.slice(1).split(" ") ?? [];
+      const before = Number(oldMode) ? { mode: oldMode, id: oldId } : undefined;
+      const after = Number(newMode) ? { mode: newMode, id: newId } : undefined;
+      const status = before && after ? "modified" : after ? "added" : "deleted";
+      return { path: fields[2 * index + 1] ?? "", status, before, after };
+    });
+  }
+
+  /** Every file of a commit or tree, by its path from the top. */
+  async files(tree: string): Promise<Map<string, TreeEntry>> {
+    const lines = await this.git.list(["ls-tree", "-r", "-z", tree]);
+    return new Map(
+      lines.map((line) => {
+        const tab = line.indexOf("\t");
+        return [line.slice(tab + 1), { mode: line.slice(0, 6), id: line.slice(line.lastIndexOf(" ", tab) + 1, tab) }];
+      }),
+    );
+  }
+
+  /** The text of each blob, named by its id or as `COMMIT:PATH`; nothing for one that does not exist. */
+  async read(names: readonly string[]): Promise<(string | undefined)[]> {
+    if (names.length === 0) return [];
+    const input = names.map((name) => `${name.replaceAll("\n", "?")}\n`).join("");
+    const output = await this.git.bytes(["cat-file", "--batch"], { input });
+    let position = 0;
+    return names.map(() => {
+      const start = output.indexOf("\n", position) + 1;
+      const [, type, size] = /^[0-9a-f]+ (\w+) (\d+)\n$/.exec(output.toString("utf8", position, start)) ?? [];
+      position = size ? start + Number(size) + 1 : start;
+      return type === "blob" ? output.toString("utf8", start, position - 1) : undefined;
+    });
+  }
+
+  /** A tree like `tree`, with these paths given new text, another entry, or (for nothing) removed. */
+  async edit(tree: string, edits: ReadonlyMap<string, string | TreeEntry | undefined>): Promise<string> {
+    const lines = await Promise.all(
+      [...edits].map(async ([path, content]) => {
+        if (content === undefined) return `0 ${"0".repeat(tree.length)}\t${path}\0`;
+        if (typeof content !== "string") return `${content.mode} ${content.id}\t${path}\0`;
+        return `100644 ${await this.git.text(["hash-object", "-w", "--stdin"], { input: content })}\t${path}\0`;
+      }),
+    );
+    return this.#inSpareIndex(tree, (env) =>
+      this.git.text(["update-index", "--add", "--replace", "-z", "--index-info"], { input: lines.join(""), env }),
+    );
+  }
+
+  /** The tree that results from making the change `from`..`to` on top of `onto`; nothing if they conflict. */
+  async replay({ from, to, onto }: { from: string; to: string; onto: string }): Promise<string | undefined> {
+    const input = await this.git.bytes(["diff-tree", "-r", "-p", "--binary", "--full-index", from, to]);
+    const apply = ["apply", "--cached", "--3way", "--whitespace=nowarn"];
+    let applied = true;
+    const tree = this.#inSpareIndex(onto, async (env) => {
+      applied = input.length === 0 || (await this.git.maybe(apply, { input, env })) !== undefined;
+      if (!applied) await this.git.text(["read-tree", onto], { env });
+    });
+    return tree.then((id) => (applied ? id : undefined));
+  }
+
+  /**
+   * Copies `commit` into the user's repository and points a branch at it. Throws `BranchRefused` for a branch that the
+   * worker didn't create, that is checked out, or that is no longer at `expected`.
+   */
+  async publish(branch: string, commit: string, expected?: string): Promise<void> {
+    const known = expected ?? (await this.resolve("HEAD"));
+    const input = `${commit}\n${known ? `^${known}\n` : ""}`;
+    const pack = await this.git.bytes(["pack-objects", "--revs", "--local", "--stdout", "--quiet"], { input });
+    await this.origin.git.bytes(["unpack-objects", "-q"], { input: pack });
+    await this.branches.move(branch, commit, expected);
+  }
+
+  async #inSpareIndex(tree: string, change: (env: Environment) => Promise<unknown>): Promise<string> {
+    const env = { GIT_INDEX_FILE: join(this.options.folder, `index-${randomUUID()}`) };
+    try {
+      await this.git.text(["read-tree", tree], { env });
+      await change(env);
+      return await this.git.text(["write-tree", "--missing-ok"], { env });
+    } finally {
+      await rm(env.GIT_INDEX_FILE, { force: true });
+    }
+  }
+}
+
+async function findOrigin({ workspace, env }: RepositoryOptions): Promise<{ origin: Origin; format: string }> {
+  const git = Git.asUser(workspace.root, env);
+  const questions = ["--show-toplevel", "--git-common-dir", "--show-object-format", "--show-prefix"];
+  const [facts, name, email] = await Promise.all([
+    git.text(["rev-parse", ...questions]).catch((error: unknown) => {
+      const problem = `Workspace "${workspace.name}" must be a git repository (${messageOf(error)})`;
+      throw new InputError(`${problem}. Run "git init" in ${workspace.root} and commit the project.`);
+    }),
+    git.maybe(["config", "user.name"]),
+    git.maybe(["config", "user.email"]),
+  ]);
+  const [top = "", gitDir = "", format = "sha1", prefix = ""] = facts.split("\n");
+  const identity = {
+    GIT_AUTHOR_NAME: name || "codetether",
+    GIT_AUTHOR_EMAIL: email || "codetether@localhost",
+    GIT_COMMITTER_NAME: "codetether",
+    GIT_COMMITTER_EMAIL: "codetether@localhost",
+  };
+  return { origin: { git, top, gitDir: await realpath(resolve(workspace.root, gitDir)), prefix, identity }, format };
+}
