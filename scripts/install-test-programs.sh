@@ -19,4 +19,60 @@ from_conda() {
   ln -sf "$prefix/bin/$program" "$tools/bin/$program"
 }
 
+# from_npm PROGRAM PACKAGE...: the same, from npm.
+from_npm() {
+  local program=$1 prefix="$tools/npm/$1"
+  shift
+  [ -x "$tools/bin/$program" ] && return
+  echo "Installing $program ..." >&2
+  mkdir -p "$prefix"
+  npm install --silent --ignore-scripts --no-audit --no-fund --prefix "$prefix" "$@"
+  ln -sf "$prefix/node_modules/.bin/$program" "$tools/bin/$program"
+}
+
 from_conda vault vault
+
+from_npm typescript-language-server typescript-language-server@5 typescript@6
+from_npm pyright-langserver pyright@1.1
+from_conda pylsp python-lsp-server-base pyflakes
+command -v go >/dev/null || from_conda go go-nocgo
+from_conda gopls gopls
+from_conda clangd clang-tools=19 clang-19
+
+# conda-forge has no rust-analyzer. Debian's conflicts with rustup, so it is unpacked here and not installed.
+rust_analyzer_from_debian() (
+  prefix="$tools/debian/rust-analyzer"
+  rm -rf "$prefix"
+  mkdir -p "$prefix/apt/lists/partial" "$prefix/apt/archives/partial" "$prefix/bin"
+  cd "$prefix/apt"
+  state=(-o "Dir::State::Lists=$PWD/lists" -o "Dir::Cache=$PWD" -o "APT::Sandbox::User=$(id -un)")
+  apt-get -qq "${state[@]}" update
+  needs() { apt-cache "${state[@]}" depends "$1" | awk -v like="$2" '$1 == "Depends:" && $2 ~ like { print $2 }'; }
+  std=$(needs rust-web-analyzer '^libstd-rust')
+  llvm=$(needs "$std" '^libllvm')
+  mapfile -t rest < <(needs "$llvm" '^lib(z3|edit|xml2)')
+  apt-get -qq "${state[@]}" download rust-web-analyzer "$std" "$llvm" "${rest[@]}"
+  for archive in *.deb; do dpkg -x "$archive" "$prefix"; done
+  cd "$prefix"
+  rm -r apt
+  micromamba create --yes --quiet --prefix "$prefix/sources" --override-channels --channel conda-forge \
+    "rust-src<=$(rustc --version | cut -d' ' -f2)"
+  cat >bin/rust-analyzer <<SCRIPT
+#!/bin/sh
+export LD_LIBRARY_PATH="$(echo "$prefix"/usr/lib/*-linux-gnu)"
+export RUST_SRC_PATH="$prefix/sources/lib/rustlib/src/rust/library"
+exec "$prefix/usr/bin/rust-analyzer" "\$@"
+SCRIPT
+  chmod +x bin/rust-analyzer
+  ln -sf "$prefix/bin/rust-analyzer" "$tools/bin/rust-analyzer"
+)
+
+# rustup puts a rust-analyzer on PATH whether or not the component is behind it.
+if [ ! -x "$tools/bin/rust-analyzer" ] && ! rust-analyzer --version >/dev/null 2>&1; then
+  if ! command -v cargo >/dev/null || ! command -v apt-get >/dev/null; then
+    echo "The Rust tests need rustup (https://rustup.rs), then: rustup component add rust-analyzer rust-src" >&2
+    exit 1
+  fi
+  echo "Installing rust-analyzer ..." >&2
+  rust_analyzer_from_debian
+fi
