@@ -1,0 +1,65 @@
+import { onTestFinished } from "vitest";
+import type { AgentRun } from "../../src/agent/role.ts";
+import { runAgent } from "../../src/agent/run-agent.ts";
+import { Redactor } from "../../src/base/redactor.ts";
+import type { SettingsInput } from "../../src/config/settings.ts";
+import { createModels } from "../../src/models/models.ts";
+import type { Keys } from "../../src/secrets/keys.ts";
+import type { SkillTask } from "../../src/tasks/skill.ts";
+import { workspaceServices } from "./git-repo.ts";
+import { type Script, type ScriptOptions, scriptedModel } from "./scripted-model.ts";
+import { tempFolder } from "./temp-folder.ts";
+
+/** Keys from a table of providers, which a test may change. */
+export function keysFrom(table: Record<string, string> = {}, reload = async () => {}): Keys {
+  return {
+    find: async (provider) => (table[provider] ? { api_key: table[provider] } : undefined),
+    reload,
+    howToAdd: (_provider, variables) => `Set ${variables[0]}.`,
+  };
+}
+
+/** A task with no worker around it. Give a second one the first's `journals` to stand for a restart. */
+export function bareTask(journals = new Map<string, string[]>(), given: Partial<SkillTask> = {}) {
+  const folder = tempFolder();
+  const ending = new AbortController();
+  const seen = { progress: [] as string[], metadata: {} as Record<string, unknown>, slots: 0 };
+  const task = {
+    id: "task",
+    contextId: "context",
+    caller: { name: "test" },
+    parts: [],
+    signal: ending.signal,
+    progress: async (text) => void seen.progress.push(text),
+    annotate: (metadata) => Object.assign(seen.metadata, metadata),
+    folder: async () => folder,
+    journal: (name) => ({
+      read: async () => (journals.get(name) ?? []).map((entry) => JSON.parse(entry)),
+      append: async (...entries) => {
+        journals.set(name, [...(journals.get(name) ?? []), ...entries.map((entry) => JSON.stringify(entry))]);
+      },
+    }),
+    takeSlot: async () => {
+      seen.slots++;
+      return () => seen.slots--;
+    },
+    ...given,
+  } as SkillTask;
+  return { task, journals, seen, abort: (reason: unknown) => ending.abort(reason) };
+}
+
+/** The real loop, sandbox and SDKs against a scripted model. */
+export async function agentRig(
+  script: Script,
+  { root = tempFolder(), settings = {}, ...options }: ScriptOptions & { root?: string; settings?: SettingsInput } = {},
+) {
+  const model = await scriptedModel(script, options);
+  onTestFinished(model.close);
+  const base = await workspaceServices(root, { ...model.settings, ...settings });
+  const services = { ...base, redactor: new Redactor(), models: createModels({ ...base, keys: keysFrom() }) };
+  const bare = bareTask();
+  const role = { name: "test", prompt: "You are a test.", tools: [] };
+  const run = (given: Partial<AgentRun> = {}) =>
+    runAgent(services, { task: bare.task, role, prompt: "Go.", conversation: "main", ...given });
+  return { ...bare, model, services, role, run };
+}
