@@ -1,0 +1,59 @@
+import type {
+  CallHierarchyIncomingCall,
+  CallHierarchyItem,
+  CallHierarchyOutgoingCall,
+  Position,
+} from "vscode-languageserver-protocol";
+import { InputError } from "../base/errors.ts";
+import { Refused } from "./connection.ts";
+import { type Inquiry, unlessRefused } from "./inquiry.ts";
+import { kindName } from "./outline.ts";
+import type { Place } from "./questions.ts";
+import type { Origin } from "./survey.ts";
+
+const METHOD_NOT_FOUND = -32601;
+
+async function callsOf<Call>(inquiry: Inquiry, { session, spot }: Origin, method: string): Promise<Call[] | undefined> {
+  const items = await inquiry
+    .requestAt<CallHierarchyItem[] | null>(session, "prepareCallHierarchy", spot)
+    .catch(unlessRefused);
+  if (!items?.length) return undefined;
+  const calls = await Promise.all(items.map((item) => inquiry.request<Call[] | null>(session, method, { item })));
+  return calls.flatMap((list) => list ?? []);
+}
+
+function placeOf(inquiry: Inquiry, { session }: Origin, item: CallHierarchyItem, position: Position): Place[] {
+  const spot = inquiry.spotAt(session, item.uri, position);
+  // Code at the top of a file is named after the file.
+  const name = item.name.startsWith("/") ? "(top level)" : item.name;
+  return spot ? [{ ...inquiry.place(spot), name, kind: kindName(item.kind) }] : [];
+}
+
+const notCallable = (): InputError =>
+  new InputError('That is not a function or a method. For its uses, ask for "references".');
+
+/** Each call of the symbol, named after the function that makes it. */
+export async function callers(inquiry: Inquiry, origins: Origin[]): Promise<Place[]> {
+  const places = await Promise.all(
+    origins.map(async (origin) => {
+      const calls = await callsOf<CallHierarchyIncomingCall>(inquiry, origin, "callHierarchy/incomingCalls");
+      return calls?.flatMap(({ from, fromRanges }) =>
+        fromRanges.flatMap(({ start }) => placeOf(inquiry, origin, from, start)),
+      );
+    }),
+  );
+  if (places.every((list) => !list)) throw notCallable();
+  return places.flatMap((list) => list ?? []);
+}
+
+/** The declaration of each function that the symbol calls. */
+export async function callees(inquiry: Inquiry, origin: Origin): Promise<Place[]> {
+  const calls = await callsOf<CallHierarchyOutgoingCall>(inquiry, origin, "callHierarchy/outgoingCalls").catch(
+    (error) => {
+      const isMissing = error instanceof Refused && error.code === METHOD_NOT_FOUND;
+      throw isMissing ? new InputError(`This version of ${origin.session.spec.name} does not support callees.`) : error;
+    },
+  );
+  if (!calls) throw notCallable();
+  return calls.flatMap(({ to }) => placeOf(inquiry, origin, to, to.selectionRange.start));
+}

@@ -1,0 +1,100 @@
+import type { Diagnostic, FullDocumentDiagnosticReport } from "vscode-languageserver-protocol";
+import type { Document } from "./document.ts";
+import type { Inquiry } from "./inquiry.ts";
+import type { Answer, Problem } from "./questions.ts";
+import type { Session } from "./session.ts";
+import { uriOf } from "./uris.ts";
+
+const SEVERITIES = ["error", "warning", "information", "hint"] as const;
+const MAX_REPORTED = 20;
+/** Hints that say that a file is not checked at all. */
+const UNCHECKED = new Set<unknown>(["unlinked-file"]);
+
+/** The problems of the file as it is now: never those of an earlier version, and never none for want of waiting. */
+export async function problemsIn(inquiry: Inquiry, document: Document): Promise<Problem[]> {
+  const session = await inquiry.sessionFor(document.path);
+  session.open(document.path);
+  await inquiry.untilReady(session);
+  const diagnostics = await inquiry.remember(session, `diagnostics ${document.path}`, () =>
+    fresh(inquiry, session, document),
+  );
+  inquiry.addGapsOf(session);
+  if (session.spec.diagnosticsGap) inquiry.addGap(session.spec.diagnosticsGap);
+  for (const { code, message } of diagnostics)
+    if (UNCHECKED.has(code)) inquiry.addGap(textOf(message).split("\n")[0] ?? "");
+
+  return diagnostics
+    .map(({ range, severity = 1, message, code }) => ({
+      ...inquiry.place({ document, offset: session.offsetOf(document, range.start) }),
+      severity: SEVERITIES[severity - 1] ?? "error",
+      message: textOf(message),
+      ...(code != null && { code: String(code) }),
+    }))
+    .filter(({ severity }) => severity !== "hint")
+    .sort((a, b) => a.line - b.line || a.column - b.column);
+}
+
+const textOf = (message: Diagnostic["message"]): string => (typeof message === "string" ? message : message.value);
+
+async function fresh(inquiry: Inquiry, session: Session, { path }: Document): Promise<Diagnostic[]> {
+  const { state, connection, spec } = session;
+  const uri = uriOf(path);
+  const request = <Result>(method: string, params: object): Promise<Result> =>
+    inquiry.request<Result>(session, method, params);
+  const publishedBy = async (method: string, params: object, work: RegExp): Promise<Diagnostic[]> => {
+    await connection.until(() => !state.isWorkingOn(work), inquiry.signal);
+    const before = state.timesFinished(work);
+    connection.notify(method, params);
+    await connection.until(() => state.timesFinished(work) > before && !state.isWorkingOn(work), inquiry.signal);
+    // What the work found is published just after it is said to have ended.
+    await request("textDocument/documentSymbol", { textDocument: { uri } });
+    return state.published.get(path)?.diagnostics ?? [];
+  };
+  if (spec.diagnose) return spec.diagnose({ uri, request, publishedBy });
+  if (state.capabilities.diagnosticProvider) {
+    return (await request<FullDocumentDiagnosticReport>("textDocument/diagnostic", { textDocument: { uri } })).items;
+  }
+
+  state.published.delete(path);
+  const version = session.resend(path);
+  const isCurrent = (): boolean =>
+    state.published.has(path) && (state.published.get(path)?.version ?? version) >= version;
+  await connection.until(isCurrent, inquiry.signal);
+  const published = state.published.get(path);
+  if (published?.version === undefined)
+    inquiry.addGap(`${spec.name} does not say which version of the file it checked`);
+  return published?.diagnostics ?? [];
+}
+
+/** Takes a file's diagnostics now, and again when the result is called, to tell what an edit in between added. */
+export async function reportOnEdit(
+  check: () => Promise<Answer | undefined>,
+): Promise<() => Promise<string | undefined>> {
+  const before = await check();
+  return async () => {
+    const after = await check();
+    if (!after) return undefined;
+    if (!after.diagnostics) return `The file was not checked for errors: ${after.reason}`;
+    const serious = after.diagnostics.filter(({ severity }) => severity !== "information");
+    const added = addedSince(before?.diagnostics ?? [], serious);
+    if (added.length === 0) return undefined;
+    const lines = added
+      .slice(0, MAX_REPORTED)
+      .map(({ file, line, column, severity, message }) => `${file}:${line}:${column}: ${severity}: ${message}`);
+    const rest = added.length > MAX_REPORTED ? [`and ${added.length - MAX_REPORTED} more`] : [];
+    const title = before && !before.diagnostics ? "Problems in this file:" : "New problems after this edit:";
+    return [title, ...lines, ...rest].join("\n");
+  };
+}
+
+/** Edits move lines, so a problem is matched by its message: first on the same text, then anywhere. */
+function addedSince(before: Problem[], after: Problem[]): Problem[] {
+  const unmatched = new Set(before);
+  const claims = (isSame: (old: Problem) => boolean): boolean => {
+    const old = [...unmatched].find(isSame);
+    return old !== undefined && unmatched.delete(old);
+  };
+  return after
+    .filter(({ message, text }) => !claims((old) => old.message === message && old.text === text))
+    .filter(({ message }) => !claims((old) => old.message === message));
+}

@@ -1,0 +1,125 @@
+import type { Diagnostic } from "vscode-languageserver-protocol";
+import type { Environment } from "../base/environment.ts";
+import type { ColumnUnit, Document, Spot } from "./document.ts";
+
+/** Just enough of a language's syntax to tell which mentions of a name are worth asking a server about. */
+export interface Syntax {
+  /** Comments and strings. */
+  prose: RegExp;
+  /** Import statements, matched once the prose is blanked out. */
+  imports?: RegExp;
+}
+
+/** Where a server is about to run. */
+export interface Site {
+  workspaceRoot: string;
+  /** The project's root. */
+  root: string;
+  /** The server's program, as a real path. */
+  program: string;
+  /** A folder that this server may write to, kept between its runs on this project. */
+  cache: string;
+  /** A folder that we may write to, and the server may only read. */
+  setup: string;
+  /** The worker's own environment, to locate toolchains by. The server does not get it. */
+  env: Environment;
+  /** The folders of the workspace that hold one of the server's root markers. */
+  projects(): string[];
+}
+
+export interface Launch {
+  args: string[];
+  env?: Record<string, string>;
+  /** Folders outside the workspace that the server needs, such as a package cache. */
+  readable?: string[];
+  initializationOptions?: Record<string, unknown>;
+  /** Answers `workspace/configuration`. */
+  settings?: Record<string, unknown>;
+  /** Why this server's searches of this project can't be complete. */
+  gap?: string;
+  /** The files that its build lists, where it indexes no others. */
+  compiled?: ReadonlySet<string>;
+  /** Overrides the spec's `ready`. */
+  ready?: ReadySignal;
+}
+
+/** How a server says that it has loaded its project. */
+export type ReadySignal =
+  /** It holds each request back until it can answer. */
+  | { by: "blocking" }
+  | { by: "log"; pattern: RegExp }
+  /** The end of the work whose title matches. */
+  | { by: "progress"; title: RegExp }
+  /** `experimental/serverStatus` says `quiescent`. */
+  | { by: "status" }
+  /** For servers that we know nothing of: no work in progress. */
+  | { by: "quiet" };
+
+/** A file that has the name in code, at places that the server did not list as references. */
+export interface Unlisted {
+  document: Document;
+  mentions: Spot[];
+  /** Whether the server listed nothing at all in this file. */
+  isSilent: boolean;
+  declaration: Spot;
+  root: string;
+  compiled: Launch["compiled"];
+}
+
+export interface DiagnosticsChannel {
+  uri: string;
+  request<Result>(method: string, params: object): Promise<Result>;
+  /** Sends the notification, and gives what is published for the file by the end of the work that it starts. */
+  publishedBy(method: string, params: object, work: RegExp): Promise<Diagnostic[]>;
+}
+
+/** Everything that is particular to one language server. */
+export interface ServerSpec {
+  name: string;
+  /** Language ids, by file extension. */
+  languages: Record<string, string>;
+  /** The extensions of files that can hold this language, but that the server does not read. */
+  embeddedIn?: string[];
+  syntax: Syntax;
+  /** Names on PATH or absolute paths, best first. */
+  programs: string[];
+  /** The line that installs it. */
+  install: string;
+  launch(site: Site): Launch;
+  /** It never runs a project's code, so the user's own checkout needs no sandbox. */
+  onlyReads?: boolean;
+
+  /** The nearest folder with one of these is a file's project. */
+  rootMarkers: string[];
+  /** Whether a folder further up gathers the projects below it into one. */
+  gathersProjects?(folder: string): boolean;
+  /** One server takes the whole workspace, and searches just the projects in which a file is open. */
+  searchesOpenProjects?: boolean;
+  /** A change to a file of such a name starts the server afresh. */
+  restartOn: RegExp;
+  /** It acts on file events before the next request. Other servers are sent the text of each changed file. */
+  followsFileEvents?: boolean;
+  /** An open file reaches its index only by the time that its diagnostics are published. */
+  indexesWithDiagnostics?: boolean;
+
+  ready: ReadySignal;
+  /** A log line that means it is still running but can no longer answer. */
+  hollowLog?: RegExp;
+  /** Work of this title stays in progress for as long as the project fails to load. */
+  troubleProgress?: RegExp;
+
+  columns?: ColumnUnit;
+  /** It counts a byte order mark as a column of the first line. */
+  countsBom?: boolean;
+  /** How a name is best looked up: in outlines of files, which it may not need open, or in its index. */
+  findsNames?: "open-outlines" | "outlines" | "index";
+  /** The mentions that the server may have overlooked, as opposed to ruled out. Each is checked on its own. */
+  blindSpots(unlisted: Unlisted): Spot[];
+  /** Other words by which a file may import the declaration. */
+  aliases?(declaration: Spot): string[];
+
+  /** For servers whose standard diagnostics are incomplete or can't be told from stale ones. */
+  diagnose?(channel: DiagnosticsChannel): Promise<Diagnostic[]>;
+  /** Why its diagnostics never amount to "no errors". */
+  diagnosticsGap?: string;
+}

@@ -1,0 +1,77 @@
+import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { join, relative, resolve } from "node:path";
+import { isWithin } from "../../base/contained-path.ts";
+import { realOrNothing } from "../../sandbox/toolchains.ts";
+import type { Document, Spot } from "../document.ts";
+import type { ServerSpec, Unlisted } from "../server-spec.ts";
+import { anyOf, BLOCK_COMMENT, LINE_COMMENT, quoted } from "../source-text.ts";
+
+const DATABASE = "compile_commands.json";
+const databaseOf = (root: string): string | undefined =>
+  [join(root, DATABASE), join(root, "build", DATABASE)].find(existsSync);
+
+/** The files that the project's compilation database lists. */
+function compiledFiles(root: string): Set<string> {
+  const database = databaseOf(root);
+  try {
+    const commands = JSON.parse(readFileSync(database ?? "", "utf8").trimStart()) as {
+      directory: string;
+      file: string;
+    }[];
+    return new Set(commands.flatMap(({ directory, file }) => realOrNothing(resolve(directory, file)) ?? []));
+  } catch {
+    return new Set();
+  }
+}
+
+/** Whether the offset is under an `#if`, other than an include guard. */
+function isConditional({ text }: Document, offset: number): boolean {
+  const before = text.slice(0, offset).replace(/#\s*ifndef\s+(\w+)\s+#\s*define\s+\1\s*$/m, "");
+  const count = (pattern: RegExp): number => before.match(pattern)?.length ?? 0;
+  return count(/^[ \t]*#\s*if/gm) > count(/^[ \t]*#\s*endif/gm);
+}
+
+function uncompiledMentions({ document, mentions, isSilent, compiled }: Unlisted): Spot[] {
+  if (isSilent && !compiled?.has(document.path)) return mentions;
+  return mentions.filter(({ offset }) => isConditional(document, offset));
+}
+
+export const clangd: ServerSpec = {
+  name: "clangd",
+  languages: {
+    ...{ ".c": "c", ".h": "c" },
+    ...Object.fromEntries([".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"].map((extension) => [extension, "cpp"])),
+  },
+  syntax: {
+    prose: anyOf(LINE_COMMENT, BLOCK_COMMENT, quoted('"'), quoted("'"), String.raw`#[ \t]*include[ \t]*<[^>\r\n]*>`),
+  },
+  programs: ["clangd", ...Array.from({ length: 12 }, (_, index) => `clangd-${25 - index}`)],
+  install: "apt-get install clangd (on macOS: brew install llvm)",
+  onlyReads: true,
+  rootMarkers: [DATABASE, `build/${DATABASE}`, "compile_flags.txt"],
+  restartOn: /\/(?:compile_commands\.json|compile_flags\.txt|\.clangd)$/,
+  ready: { by: "progress", title: /^indexing/ },
+  indexesWithDiagnostics: true,
+  countsBom: true,
+  findsNames: "index",
+  blindSpots: uncompiledMentions,
+  launch: ({ root, workspaceRoot, cache }) => {
+    const args = ["--log=error", "--limit-results=0", "--limit-references=0", "--rename-file-limit=0"];
+    args.push("--header-insertion=never", "--clang-tidy=false", "--pch-storage=memory");
+    const compiled = compiledFiles(root);
+    const database = realOrNothing(databaseOf(root) ?? "");
+    if (
+      !database ||
+      !isWithin(workspaceRoot, database) ||
+      ![...compiled].some((file) => isWithin(workspaceRoot, file))
+    ) {
+      const where = relative(workspaceRoot, root) || "the workspace";
+      const gap = `${where} has no ${DATABASE} that lists its files, so clangd guesses how to compile them. Make one with "cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON" or "bear -- make"`;
+      return { args: [...args, "--background-index=false"], ready: { by: "blocking" }, gap };
+    }
+    // clangd keeps its index beside the database, which must not be in the user's checkout.
+    rmSync(join(cache, DATABASE), { force: true });
+    writeFileSync(join(cache, DATABASE), readFileSync(database, "utf8").trimStart(), { flag: "wx" });
+    return { args: [...args, `--compile-commands-dir=${cache}`, "--background-index-priority=normal"], compiled };
+  },
+};

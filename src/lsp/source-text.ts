@@ -1,0 +1,59 @@
+import { type Document, type Spot, WORD_CHARACTER } from "./document.ts";
+import type { Syntax } from "./server-spec.ts";
+
+export const LINE_COMMENT = String.raw`//[^\r\n]*`;
+export const BLOCK_COMMENT = String.raw`/\*[\s\S]*?(?:\*/|$)`;
+export const quoted = (quote: string): string => String.raw`${quote}(?:\\.|[^${quote}\\\r\n])*${quote}`;
+export const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"), "g");
+export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
+
+/** What stands before a name that is being used, and never before one that is being declared. */
+const USE =
+  /(?:(?<!\b(?:self|this|cls|exports|prototype)|\.\.)\.|[=![+/|?<-]|\b(?:new|extends|implements|return|await|typeof|raise))[ \t]*$/;
+
+interface Views {
+  /** The text with comments and strings blanked out. */
+  code: string;
+  /** The same, less the imports. */
+  body: string;
+}
+
+const viewsByDocument = new WeakMap<Document, Views>();
+const blank = (text: string, pattern: RegExp): string => text.replace(pattern, (match) => " ".repeat(match.length));
+
+function viewsOf(document: Document, syntax: Syntax): Views {
+  let views = viewsByDocument.get(document);
+  if (!views) {
+    const code = blank(document.text, syntax.prose);
+    views = { code, body: syntax.imports ? blank(code, syntax.imports) : code };
+    viewsByDocument.set(document, views);
+  }
+  return views;
+}
+
+export function wholeWord(word: string): RegExp {
+  return new RegExp(`(?<!${WORD_CHARACTER})${escapeRegExp(word)}(?!${WORD_CHARACTER})`, "gu");
+}
+
+/** Where the pattern matches outside comments and strings. */
+export function mentionsIn(document: Document, syntax: Syntax, pattern: RegExp): Spot[] {
+  return Array.from(viewsOf(document, syntax).code.matchAll(pattern), ({ index }) => ({ document, offset: index }));
+}
+
+export function isInProse({ document, offset }: Spot, syntax: Syntax): boolean {
+  return viewsOf(document, syntax).code[offset] !== document.text[offset];
+}
+
+export function isInImport({ document, offset }: Spot, syntax: Syntax): boolean {
+  const { code, body } = viewsOf(document, syntax);
+  return code[offset] !== body[offset];
+}
+
+export function mayDeclare(spot: Spot, syntax: Syntax): boolean {
+  return !isInImport(spot, syntax) && !USE.test(spot.document.text.slice(Math.max(0, spot.offset - 20), spot.offset));
+}
+
+/** The line, up to the spot. */
+export function textBefore({ document, offset }: Spot): string {
+  return document.text.slice(offset - document.positionAt(offset, "utf-16").character, offset);
+}
