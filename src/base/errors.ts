@@ -8,6 +8,17 @@ export class Interrupted extends Error {
   override name = "Interrupted";
 }
 
+/** The worker can't do this now. The same request may succeed later. */
+export class Unavailable extends Error {
+  override name = "Unavailable";
+  readonly reason: "QUEUE_FULL" | "STORE_UNAVAILABLE" | "SHUTTING_DOWN" | "OWNER_UNRESPONSIVE";
+
+  constructor(reason: Unavailable["reason"], message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}
+
 export function messageOf(error: unknown): string {
   return error instanceof Error ? error.message : String(error);
 }

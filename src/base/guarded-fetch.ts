@@ -1,8 +1,7 @@
 import { lookup } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
 import { Agent, buildConnector, fetch, type RequestInit, type Response } from "undici";
-import { isAddressAllowed } from "./address-guard.ts";
-import { InputError } from "./errors.ts";
+import { checkHttpUrl, isAddressAllowed, privateAddressError } from "./address-guard.ts";
 
 export type GuardedFetch = (url: string, init?: RequestInit) => Promise<Response>;
 
@@ -11,7 +10,7 @@ export type GuardedFetch = (url: string, init?: RequestInit) => Promise<Response
  * a redirect nor a name that changes its answer gets past it. `setting` names the allow-list in the refusal.
  */
 export function createGuardedFetch(allow: readonly string[], setting: string): GuardedFetch {
-  const refusal = (host: string, address: string): InputError | null =>
+  const refusal = (host: string, address: string): Error | null =>
     isAddressAllowed(host, address, allow) ? null : privateAddressError(host, setting);
 
   const guardedLookup: LookupFunction = (host, options, done) => {
@@ -40,14 +39,3 @@ export function createGuardedFetch(allow: readonly string[], setting: string): G
   };
 }
 
-/** Refuses at once a URL that no connection could be made to: not HTTP, or a literal address that is not allowed. */
-export function checkHttpUrl(url: string, allow: readonly string[], setting: string): void {
-  const parsed = URL.canParse(url) ? new URL(url) : undefined;
-  if (!parsed || !/^https?:$/.test(parsed.protocol)) throw new InputError(`"${url}" is not an http or https URL.`);
-  const host = parsed.hostname.replace(/^\[|\]$/g, "");
-  if (isIP(host) && !isAddressAllowed(host, host, allow)) throw privateAddressError(host, setting);
-}
-
-function privateAddressError(host: string, setting: string): InputError {
-  return new InputError(`${host} is a private or reserved address. The operator can allow it in ${setting}.`);
-}

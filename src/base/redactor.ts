@@ -17,4 +17,15 @@ export class Redactor {
     for (const secret of this.#secrets) clean = clean.replaceAll(secret, MASK);
     return clean;
   }
+
+  /** JSON for storing. Only strings are changed, so it stays valid even if a secret looks like a number. */
+  stringify(value: unknown): string {
+    const json = JSON.stringify(value) ?? "null";
+    if (this.scrub(json) === json) return json;
+    return JSON.stringify(value, (_key, item: unknown) => {
+      if (typeof item === "string") return this.scrub(item);
+      if (typeof item !== "object" || item === null || Array.isArray(item)) return item;
+      return Object.fromEntries(Object.entries(item).map(([key, inner]) => [this.scrub(key), inner]));
+    });
+  }
 }

@@ -8,6 +8,7 @@ const permissions = { skills: names.optional(), workspaces: names.optional() };
 export const daemonSettings = (path: PathSetting) => ({
   data_dir: path.optional(),
   skill_modules: z.array(path).default([]),
+  default_skill: z.string().min(1).default("assist"),
   log_level: z.enum(["debug", "info", "warn", "error", "silent"]).default("info"),
   server: z
     .strictObject({
@@ -32,9 +33,9 @@ export const daemonSettings = (path: PathSetting) => ({
       body_mb: positiveInt.max(256).default(64),
       nesting: positiveInt.max(1000).default(100),
       connections: positiveInt.default(4096),
-      requests_per_second: positiveInt.default(50_000),
+      requests_per_second: positiveInt.default(20_000),
       open_tasks: positiveInt.default(10_000),
-      stream_backlog_mb: positiveInt.default(64),
+      stall_seconds: z.number().positive().max(3600).default(15),
     })
     .prefault({}),
   auth: z

@@ -1,3 +1,7 @@
+import type { Redactor } from "../base/redactor.ts";
+import type { GroupCommit } from "./group-commit.ts";
+import type { Database } from "./tables.ts";
+
 /** An append-only list of JSON entries on disk. An entry is removed when the task that wrote it is pruned. */
 export interface Journal<Entry> {
   read(): Promise<Entry[]>;
@@ -19,4 +23,28 @@ export interface Journals {
   open<Entry>(key: JournalKey, writingTaskId: string): Journal<Entry>;
   /** A caller's journals of one name, the most recently written first. */
   list(caller: string, name: string, limit: number): Promise<{ owner: string; entries: number; updatedAt: number }[]>;
+}
+
+export function createJournals(db: Database, commits: GroupCommit, redactor: Redactor): Journals {
+  const named = (caller: string, name: string) =>
+    db.selectFrom("journal_entries").where("caller", "=", caller).where("name", "=", name);
+  return {
+    open: (key, task_id) => ({
+      async read() {
+        const rows = await named(key.caller, key.name).where("owner", "=", key.owner).select("body").orderBy("id").execute();
+        return rows.map(({ body }) => JSON.parse(body));
+      },
+      append: (...entries) =>
+        commits.addJournalRows(
+          entries.map((entry) => ({ ...key, task_id, written_at: Date.now(), body: redactor.stringify(entry) })),
+        ),
+    }),
+    list: (caller, name, limit) =>
+      named(caller, name)
+        .select(({ fn }) => ["owner", fn.countAll<number>().as("entries"), fn.max("written_at").as("updatedAt")])
+        .groupBy("owner")
+        .orderBy("updatedAt", "desc")
+        .limit(limit)
+        .execute(),
+  };
 }

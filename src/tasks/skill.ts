@@ -50,12 +50,15 @@ export type TaskPart = { filename?: string; mediaType?: string } & (
 export interface Reply {
   text: string;
   parts: TaskPart[];
+  /** Nobody replied: the caller said that it can't answer questions, and `text` says so. */
+  unattended?: boolean;
 }
 
 /** A skill's view of the task that it is running. */
 export interface SkillTask<Input = unknown, Checkpoint = unknown> {
   readonly id: string;
   readonly contextId: string;
+  readonly messageId: string;
   readonly caller: Caller;
   /** The message's plain text. */
   readonly text: string;

@@ -1,0 +1,58 @@
+import type { Generated, Kysely } from "kysely";
+
+/** What queries need to know of a task. Its content is in `events`. */
+export interface TaskRow {
+  id: string;
+  caller: string;
+  message_id: string;
+  context_id: string;
+  state: string;
+  /** When the status last changed, in milliseconds. */
+  updated_at: number;
+  /** The number of the task's last event. */
+  seq: number;
+  /** The only process that may write the task's events. Null once the task has ended, which makes the end final. */
+  owner: string | null;
+}
+
+export interface EventRow {
+  task_id: string;
+  seq: number;
+  kind: string;
+  body: string;
+}
+
+export interface JournalRow {
+  caller: string;
+  name: string;
+  owner: string;
+  task_id: string;
+  written_at: number;
+  body: string;
+}
+
+/** A webhook, and how far through its task's log it has been told. */
+export interface WebhookRow {
+  task_id: string;
+  id: string;
+  body: string;
+  delivered_seq: number;
+  failures: number;
+  /** Null once there is nothing more to deliver. */
+  next_attempt_at: number | null;
+}
+
+export interface Tables {
+  format: { version: number };
+  tasks: TaskRow;
+  events: EventRow;
+  checkpoints: { task_id: string; body: string };
+  /** Kept in step with `tasks`, so that a list's total costs no scan. */
+  task_counts: { caller: string; state: string; total: number };
+  /** Cancels and follow-ups that arrived at a process other than the task's owner. */
+  task_requests: { id: Generated<number>; task_id: string; body: string };
+  journal_entries: JournalRow & { id: Generated<number> };
+  webhooks: WebhookRow;
+}
+
+export type Database = Kysely<Tables>;
