@@ -87,6 +87,7 @@ export class Access {
     const requests = (this.#requestsThisSecond.get(name) ?? 0) + 1;
     this.#requestsThisSecond.set(name, requests);
     const limit = this.#settings.limits.requests_per_second;
-    if (requests > limit) throw new Refusal("RATE_LIMITED", `Over ${limit} requests a second (limits.requests_per_second). Slow down.`);
+    if (requests > limit)
+      throw new Refusal("RATE_LIMITED", `Over ${limit} requests a second (limits.requests_per_second). Slow down.`);
   }
 }

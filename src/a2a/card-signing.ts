@@ -4,7 +4,13 @@ import { type AgentCard, canonicalizeAgentCard, generateAgentCardSignature } fro
 import { calculateJwkThumbprint, exportJWK } from "jose";
 import { InputError, messageOf } from "../base/errors.ts";
 
-const ALGORITHMS: Record<string, string> = { RSA: "RS256", Ed25519: "EdDSA", "P-256": "ES256", "P-384": "ES384", "P-521": "ES512" };
+const ALGORITHMS: Record<string, string> = {
+  RSA: "RS256",
+  Ed25519: "EdDSA",
+  "P-256": "ES256",
+  "P-384": "ES384",
+  "P-521": "ES512",
+};
 
 /** Signs with the PEM private key in `file`. The signature's `kid` is the key's RFC 7638 thumbprint. */
 export async function createCardSigner(file: string): Promise<(card: AgentCard) => Promise<AgentCard>> {

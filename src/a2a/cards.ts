@@ -14,11 +14,13 @@ interface CardJson {
   capabilities: object;
 }
 
+export type Resources = { workspaces: string[]; models: string[] };
+
 export interface CardOptions {
   settings: Settings;
   skills: SkillSet;
   sign: ((card: AgentCard) => Promise<AgentCard>) | undefined;
-  resourcesOf(caller: Caller): Promise<{ workspaces: string[]; models: string[] }>;
+  resourcesOf(caller: Caller): Promise<Resources>;
 }
 
 /** agent-card.json, with live addresses and the skills that can run now. */
@@ -55,13 +57,27 @@ export class Cards {
     const schemas = Object.fromEntries(skills.map((skill) => [skill.id, inputSchemaOf(skill) ?? { type: "object" }]));
     const extensions = [
       { uri: INPUT_SCHEMAS, description: "The JSON Schema of each skill's input, by skill id.", params: schemas },
-      ...(caller ? [{ uri: RESOURCES, description: "Your workspaces, and the models in use.", params: await resourcesOf(caller) }] : []),
+      ...(caller
+        ? [
+            {
+              uri: RESOURCES,
+              description: "Your workspaces, and the models in use.",
+              params: await resourcesOf(caller),
+            },
+          ]
+        : []),
     ];
     const frame = this.#frame(baseUrl);
     const card = AgentCard.fromJSON({
       ...frame,
       capabilities: { ...frame.capabilities, extensions },
-      skills: skills.map(({ id, name = id, description, tags = [id], examples = [JSON.stringify({ skill: id })] }) => ({ id, name, description, tags, examples })),
+      skills: skills.map(({ id, name = id, description, tags = [id], examples = [JSON.stringify({ skill: id })] }) => ({
+        id,
+        name,
+        description,
+        tags,
+        examples,
+      })),
     });
     return sign ? sign(card) : card;
   }
@@ -73,7 +89,11 @@ export class Cards {
       return { ...entry, url: (protocol === "ws:" ? base.replace(/^http/, "ws") : base) + pathname };
     });
     for (const protocolVersion of this.grpcPort === undefined ? [] : ["1.0", "0.3"]) {
-      supportedInterfaces.push({ url: `${new URL(base).hostname}:${this.grpcPort}`, protocolBinding: "GRPC", protocolVersion });
+      supportedInterfaces.push({
+        url: `${new URL(base).hostname}:${this.grpcPort}`,
+        protocolBinding: "GRPC",
+        protocolVersion,
+      });
     }
     const open = this.#options.settings.auth.required ? {} : { securitySchemes: {}, securityRequirements: [] };
     return { ...this.#template, ...open, supportedInterfaces };

@@ -20,7 +20,10 @@ export interface GrpcServer {
 type GrpcCall = Parameters<UserBuilder>[0];
 
 /** The gRPC binding in both versions: the SDK's services, behind our own limits and authentication. */
-export async function listenForGrpc({ settings, handler, access, log }: RouteOptions, tls: TlsFiles | undefined): Promise<GrpcServer> {
+export async function listenForGrpc(
+  { settings, handler, access, log }: RouteOptions,
+  tls: TlsFiles | undefined,
+): Promise<GrpcServer> {
   const { limits } = settings;
   const userBuilder: UserBuilder = async (call) => {
     try {
@@ -41,14 +44,16 @@ export async function listenForGrpc({ settings, handler, access, log }: RouteOpt
   server.addService(A2AService, grpcService({ requestHandler: handler, userBuilder }));
   server.addService(LegacyA2AService, legacyGrpcService({ requestHandler: handler, userBuilder }));
 
-  const credentials = tls ? ServerCredentials.createSsl(null, [{ cert_chain: tls.cert, private_key: tls.key }]) : ServerCredentials.createInsecure();
+  const credentials = tls
+    ? ServerCredentials.createSsl(null, [{ cert_chain: tls.cert, private_key: tls.key }])
+    : ServerCredentials.createInsecure();
   const address = urlOf(settings.server, settings.server.grpc_port ?? 0).replace(/^https?:\/\//, "");
   const port = await promisify(server.bindAsync.bind(server))(address, credentials).catch((error: unknown) => {
     throw new InputError(`Can't listen for gRPC on ${address} (server.grpc_port): ${messageOf(error)}.`);
   });
   return {
     port,
-    async close() {
+    async close(): Promise<void> {
       await atMost(500, new Promise((resolve) => server.tryShutdown(resolve)));
       server.forceShutdown();
     },
@@ -63,7 +68,7 @@ function withoutBytes(_key: string, value: unknown): unknown {
 function grpcReader(call: GrpcCall, stallMs: number): Reader {
   return {
     onClose: (listener) => (call.cancelled ? listener() : void call.once("cancelled", listener)),
-    caughtUp() {
+    caughtUp(): Promise<void> | undefined {
       if (!(call instanceof Writable)) return undefined;
       return drained(call, stallMs, () => {
         call.emit("error", { code: 8, details: "The stream was not being read. Subscribe to the task again." });

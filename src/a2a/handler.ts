@@ -25,7 +25,14 @@ import type { Watch } from "../tasks/watch.ts";
 import { type Call, callOf } from "./call.ts";
 import type { Cards } from "./cards.ts";
 import { asRefusal } from "./refusals.ts";
-import { checkHistoryLength, checkId, checkListRequest, checkMessage, demand, writePageToken } from "./request-checks.ts";
+import {
+  checkHistoryLength,
+  checkId,
+  checkListRequest,
+  checkMessage,
+  demand,
+  writePageToken,
+} from "./request-checks.ts";
 import type { Webhooks } from "./webhooks.ts";
 
 type Stream = AsyncGenerator<StreamResponse, void, undefined>;
@@ -74,7 +81,9 @@ export class Handler implements A2ARequestHandler {
   }
 
   async *resubscribe({ id }: SubscribeToTaskRequest, context: ServerCallContext): Stream {
-    const watch = await this.#serve(context, async ({ caller }) => found(await this.#parts.tasks.watch(caller, checkId(id, "id")), id));
+    const watch = await this.#serve(context, async ({ caller }) =>
+      found(await this.#parts.tasks.watch(caller, checkId(id, "id")), id),
+    );
     const { state } = watch.view.status.event;
     if (isTerminal(state) && watch.first.status.state.endsWith(state)) {
       watch.close();
@@ -107,12 +116,16 @@ export class Handler implements A2ARequestHandler {
       const hadEnded = isTerminal(before.status.event.state);
       const after = hadEnded ? before : await this.#parts.tasks.cancel(before);
       const { state } = after.status.event;
-      if (hadEnded || state !== "CANCELED") throw new TaskNotCancelableError(`Task ${id} has already ended (${state}).`);
+      if (hadEnded || state !== "CANCELED")
+        throw new TaskNotCancelableError(`Task ${id} has already ended (${state}).`);
       return toTask(taskJson(after));
     });
   }
 
-  createTaskPushNotificationConfig(config: TaskPushNotificationConfig, context: ServerCallContext): Promise<TaskPushNotificationConfig> {
+  createTaskPushNotificationConfig(
+    config: TaskPushNotificationConfig,
+    context: ServerCallContext,
+  ): Promise<TaskPushNotificationConfig> {
     return this.#serve(context, async (call) => {
       const task = await this.#find(call, config.taskId, "taskId");
       // From the latest status on, so that a webhook added late still hears how the task stands.
@@ -120,7 +133,10 @@ export class Handler implements A2ARequestHandler {
     });
   }
 
-  getTaskPushNotificationConfig({ taskId, id }: GetTaskPushNotificationConfigRequest, context: ServerCallContext): Promise<TaskPushNotificationConfig> {
+  getTaskPushNotificationConfig(
+    { taskId, id }: GetTaskPushNotificationConfigRequest,
+    context: ServerCallContext,
+  ): Promise<TaskPushNotificationConfig> {
     return this.#serve(context, async (call) => {
       const configs = await this.#parts.webhooks.list((await this.#find(call, taskId, "taskId")).id);
       const config = configs.find((candidate) => candidate.id === (id || taskId));
@@ -129,15 +145,23 @@ export class Handler implements A2ARequestHandler {
     });
   }
 
-  listTaskPushNotificationConfigs({ taskId }: ListTaskPushNotificationConfigsRequest, context: ServerCallContext): Promise<ListTaskPushNotificationConfigsResponse> {
+  listTaskPushNotificationConfigs(
+    { taskId }: ListTaskPushNotificationConfigsRequest,
+    context: ServerCallContext,
+  ): Promise<ListTaskPushNotificationConfigsResponse> {
     return this.#serve(context, async (call) => ({
       configs: await this.#parts.webhooks.list((await this.#find(call, taskId, "taskId")).id),
       nextPageToken: "",
     }));
   }
 
-  deleteTaskPushNotificationConfig({ taskId, id }: DeleteTaskPushNotificationConfigRequest, context: ServerCallContext): Promise<void> {
-    return this.#serve(context, async (call) => this.#parts.webhooks.remove((await this.#find(call, taskId, "taskId")).id, checkId(id, "id")));
+  deleteTaskPushNotificationConfig(
+    { taskId, id }: DeleteTaskPushNotificationConfigRequest,
+    context: ServerCallContext,
+  ): Promise<void> {
+    return this.#serve(context, async (call) =>
+      this.#parts.webhooks.remove((await this.#find(call, taskId, "taskId")).id, checkId(id, "id")),
+    );
   }
 
   async #send({ message: given, configuration }: SendMessageRequest, call: Call, version: string): Promise<Watch> {
@@ -157,11 +181,16 @@ export class Handler implements A2ARequestHandler {
 
   async #followUp({ caller }: Call, task: TaskView, message: WireMessage): Promise<Watch> {
     const { tasks } = this.#parts;
-    demand(!message.contextId || message.contextId === task.accepted.contextId, "message.contextId is not that of the task.");
+    demand(
+      !message.contextId || message.contextId === task.accepted.contextId,
+      "message.contextId is not that of the task.",
+    );
     const isNews = !task.hasMessage(message.messageId) && !isTerminal(task.status.event.state);
     const after = isNews ? await tasks.followUp(task, message) : task;
     if (after.hasMessage(message.messageId)) return found(await tasks.watch(caller, task.id), task.id);
-    throw new UnsupportedOperationError(`Task ${task.id} has ended (${after.status.event.state}). Start a new task in its context.`);
+    throw new UnsupportedOperationError(
+      `Task ${task.id} has ended (${after.status.event.state}). Start a new task in its context.`,
+    );
   }
 
   async *#stream(watch: Watch, call: Call, historyLength?: number): Stream {
@@ -213,5 +242,9 @@ function found<Value>(value: Value | undefined, taskId: string): Value {
 
 function toTask(json: TaskJson, historyLength?: number): Task {
   const { history } = json;
-  return Task.fromJSON(historyLength === undefined ? json : { ...json, history: history.slice(Math.max(0, history.length - historyLength)) });
+  return Task.fromJSON(
+    historyLength === undefined
+      ? json
+      : { ...json, history: history.slice(Math.max(0, history.length - historyLength)) },
+  );
 }

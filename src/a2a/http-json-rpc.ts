@@ -19,11 +19,16 @@ export async function serveJsonRpc(rpc: JsonRpc, http: HttpCall, nesting: number
   const answer = await answerTo(rpc, http, nesting);
   if ("response" in answer) return sendJson(response, 200, answer.response);
   response.writeHead(200, SSE_HEADERS);
-  for await (const event of answer.stream) response.write(event.error ? formatSSEErrorEvent(event) : formatSSEEvent(event));
+  for await (const event of answer.stream)
+    response.write(event.error ? formatSSEErrorEvent(event) : formatSSEEvent(event));
   response.end();
 }
 
-function answerTo(rpc: JsonRpc, { request, call, body, version }: HttpCall, nesting: number): RpcAnswer | Promise<RpcAnswer> {
+function answerTo(
+  rpc: JsonRpc,
+  { request, call, body, version }: HttpCall,
+  nesting: number,
+): RpcAnswer | Promise<RpcAnswer> {
   try {
     if (!/^application\/(a2a\+)?json\s*(;|$)/i.test(request.headers["content-type"] ?? "application/json")) {
       throw new ContentTypeNotSupportedError("Send Content-Type: application/json.");

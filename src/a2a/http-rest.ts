@@ -20,7 +20,8 @@ export function createRest(requestHandler: A2ARequestHandler, path: string, nest
   app.use(correctAnswers);
   app.use(path, restHandler({ requestHandler, userBuilder, legacyCompat: { enabled: true } }));
   app.use((request: Request, response: Response) => {
-    const hint = request.header("a2a-version") === "0.3" ? " For A2A 1.0's paths, send the header A2A-Version: 1.0." : "";
+    const hint =
+      request.header("a2a-version") === "0.3" ? " For A2A 1.0's paths, send the header A2A-Version: 1.0." : "";
     sendJson(response, 404, new Refusal("NOT_FOUND", `There is no such operation.${hint}`).restBody());
   });
   app.use((_error: unknown, _request: Request, response: Response, _next: NextFunction) => {
@@ -28,8 +29,15 @@ export function createRest(requestHandler: A2ARequestHandler, path: string, nest
   });
 
   return ({ request, response, call, body, version }) => {
-    if (body.length > 0 && !/^application\/(a2a\+)?json\s*(;|$)/i.test(request.headers["content-type"] ?? "application/json")) {
-      return sendJson(response, 415, toRestErrorBody(new ContentTypeNotSupportedError("Send Content-Type: application/json."), 415));
+    if (
+      body.length > 0 &&
+      !/^application\/(a2a\+)?json\s*(;|$)/i.test(request.headers["content-type"] ?? "application/json")
+    ) {
+      return sendJson(
+        response,
+        415,
+        toRestErrorBody(new ContentTypeNotSupportedError("Send Content-Type: application/json."), 415),
+      );
     }
     calls.set(request, call);
     request.headers["a2a-version"] = version;

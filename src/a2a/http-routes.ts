@@ -43,8 +43,12 @@ export class HttpRoutes {
     const { handler, settings } = options;
     this.#options = options;
     this.#rpc = new JsonRpc(handler);
-    this.#rest = lazy(async () => (await import("./http-rest.ts")).createRest(handler, REST_PATH, settings.limits.nesting));
-    this.#loadWebSockets = lazy(async () => (await import("./websocket-server.ts")).createWebSocketEndpoint(settings.limits.body_mb * 2 ** 20));
+    this.#rest = lazy(async () =>
+      (await import("./http-rest.ts")).createRest(handler, REST_PATH, settings.limits.nesting),
+    );
+    this.#loadWebSockets = lazy(async () =>
+      (await import("./websocket-server.ts")).createWebSocketEndpoint(settings.limits.body_mb * 2 ** 20),
+    );
   }
 
   async serve(request: IncomingMessage, response: ServerResponse, isOverLimit: boolean): Promise<void> {
@@ -64,7 +68,10 @@ export class HttpRoutes {
       if (response.headersSent || request.readableAborted) return void response.destroy();
       const refusal = asRefusal(error, this.#options.log);
       const body = path === "/a2a" ? refusal.jsonRpcBody() : refusal.restBody();
-      sendJson(response, refusal.form.http, body, { ...refusal.httpHeaders, ...(isOverLimit && { connection: "close" }) });
+      sendJson(response, refusal.form.http, body, {
+        ...refusal.httpHeaders,
+        ...(isOverLimit && { connection: "close" }),
+      });
     }
   }
 
@@ -89,9 +96,17 @@ export class HttpRoutes {
     } catch (error) {
       const refusal = asRefusal(error, this.#options.log);
       const body = JSON.stringify(refusal.jsonRpcBody());
-      const headers = { ...refusal.httpHeaders, connection: "close", "content-type": "application/json", "content-length": Buffer.byteLength(body) };
+      const headers = {
+        ...refusal.httpHeaders,
+        connection: "close",
+        "content-type": "application/json",
+        "content-length": Buffer.byteLength(body),
+      };
       const lines = Object.entries(headers).map(([name, value]) => `${name}: ${value}\r\n`);
-      socket.end(`HTTP/1.1 ${refusal.form.http} ${STATUS_CODES[refusal.form.http]}\r\n${lines.join("")}\r\n${body}`, () => socket.destroy());
+      socket.end(
+        `HTTP/1.1 ${refusal.form.http} ${STATUS_CODES[refusal.form.http]}\r\n${lines.join("")}\r\n${body}`,
+        () => socket.destroy(),
+      );
     }
   }
 
@@ -101,7 +116,11 @@ export class HttpRoutes {
 
   #admit(request: IncomingMessage, isOverLimit: boolean): void {
     const { access, settings } = this.#options;
-    if (isOverLimit) throw new Refusal("TOO_MANY_CONNECTIONS", `The worker has ${settings.limits.connections} connections open (limits.connections).`);
+    if (isOverLimit)
+      throw new Refusal(
+        "TOO_MANY_CONNECTIONS",
+        `The worker has ${settings.limits.connections} connections open (limits.connections).`,
+      );
     access.checkSource(request.headers);
   }
 
@@ -110,7 +129,8 @@ export class HttpRoutes {
     const { caller } = await access.identify(request.headers.authorization);
     access.count(caller);
     const isRest = path.startsWith(`${REST_PATH}/`);
-    if (!isRest && path !== "/a2a") throw new Refusal("NOT_FOUND", "Nothing is here. The card at /.well-known/agent-card.json lists the endpoints.");
+    if (!isRest && path !== "/a2a")
+      throw new Refusal("NOT_FOUND", "Nothing is here. The card at /.well-known/agent-card.json lists the endpoints.");
     if (!isRest && request.method !== "POST") throw new Refusal("METHOD_NOT_ALLOWED", "POST a JSON-RPC request here.");
 
     const reader = httpReader(response, settings.limits.stall_seconds * 1000);
@@ -123,7 +143,8 @@ export class HttpRoutes {
     const card = await this.#options.cards.public(this.#baseUrl(request));
     const json = version === "0.3" ? withLegacyFields(card) : AgentCard.toJSON(card);
     const skills = card.skills.map(({ id }) => id).join();
-    if (skills !== this.#card.skills || !this.#card.changedAt) this.#card = { skills, changedAt: new Date().toUTCString() };
+    if (skills !== this.#card.skills || !this.#card.changedAt)
+      this.#card = { skills, changedAt: new Date().toUTCString() };
     const headers = {
       etag: `"${hash("sha256", JSON.stringify(json)).slice(0, 32)}"`,
       "last-modified": this.#card.changedAt,
@@ -131,7 +152,8 @@ export class HttpRoutes {
       vary: "A2A-Version, Origin",
     };
     const { "if-none-match": etags, "if-modified-since": since } = request.headers;
-    if (etags ? etags.includes(headers.etag) : since === headers["last-modified"]) response.writeHead(304, headers).end();
+    if (etags ? etags.includes(headers.etag) : since === headers["last-modified"])
+      response.writeHead(304, headers).end();
     else sendJson(response, 200, json, headers);
   }
 
@@ -153,7 +175,10 @@ function allowCrossOrigin({ headers, method }: IncomingMessage, response: Server
   if (!headers.origin) return false;
   response.setHeader("access-control-allow-origin", headers.origin);
   if (method !== "OPTIONS") return false;
-  const allowed = { "access-control-allow-methods": "GET, POST, DELETE", "access-control-allow-headers": "authorization, content-type, a2a-version, a2a-extensions" };
+  const allowed = {
+    "access-control-allow-methods": "GET, POST, DELETE",
+    "access-control-allow-headers": "authorization, content-type, a2a-version, a2a-extensions",
+  };
   response.writeHead(204, allowed).end();
   return true;
 }

@@ -9,7 +9,10 @@ const [QUOTE, BACKSLASH, OPEN_ARRAY, CLOSE_ARRAY, OPEN_OBJECT, CLOSE_OBJECT] = B
 export function readBody(request: IncomingMessage, { body_mb }: Settings["limits"]): Promise<Buffer> {
   const limit = body_mb * 2 ** 20;
   return new Promise((resolve, reject) => {
-    const refuse = (): void => reject(new Refusal("TOO_LARGE", `The body is over ${body_mb} MB (limits.body_mb). Send large input by path or URL.`));
+    const refuse = (): void =>
+      reject(
+        new Refusal("TOO_LARGE", `The body is over ${body_mb} MB (limits.body_mb). Send large input by path or URL.`),
+      );
     if (Number(request.headers["content-length"]) > limit) return refuse();
     const chunks: Buffer[] = [];
     let size = 0;

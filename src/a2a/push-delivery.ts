@@ -63,7 +63,11 @@ export class PushDelivery {
     try {
       const { payloads, seq, hasEnded } = await this.#owed(row, stored.version);
       for (const payload of payloads) await this.#post(config, payload);
-      await store.webhooks.advance(row, { delivered_seq: seq, failures: 0, next_attempt_at: hasEnded ? null : Date.now() });
+      await store.webhooks.advance(row, {
+        delivered_seq: seq,
+        failures: 0,
+        next_attempt_at: hasEnded ? null : Date.now(),
+      });
     } catch (error) {
       const failures = row.failures + 1;
       const givesUp = error instanceof InputError || failures >= MOST_FAILURES;
@@ -71,11 +75,17 @@ export class PushDelivery {
         const next = givesUp ? "It is given up." : "It will be tried again.";
         log.warn({ task: row.task_id }, `A push to ${new URL(config.url).host} failed: ${messageOf(error)} ${next}`);
       }
-      await store.webhooks.advance(row, { failures, next_attempt_at: givesUp ? null : Date.now() + Math.ceil(backoffMs(failures, BACKOFF)) });
+      await store.webhooks.advance(row, {
+        failures,
+        next_attempt_at: givesUp ? null : Date.now() + Math.ceil(backoffMs(failures, BACKOFF)),
+      });
     }
   }
 
-  async #owed({ task_id, delivered_seq, failures }: WebhookRow, version: string): Promise<{ payloads: Payload[]; seq: number; hasEnded: boolean }> {
+  async #owed(
+    { task_id, delivered_seq, failures }: WebhookRow,
+    version: string,
+  ): Promise<{ payloads: Payload[]; seq: number; hasEnded: boolean }> {
     const { tasks } = this.#options.store;
     const task = await tasks.row(task_id);
     const burst = (await tasks.events([task_id], { after: delivered_seq })).map(parseEvent);
@@ -84,23 +94,37 @@ export class PushDelivery {
     const seq = burst.at(-1)?.seq ?? delivered_seq;
     if (!task || merged.length === 0) return { payloads: [], seq, hasEnded };
 
-    const v1 = (json: unknown): Payload => ({ body: JSON.stringify(StreamResponse.toJSON(StreamResponse.fromJSON(json))), contentType: A2A_CONTENT_TYPE });
+    const v1 = (json: unknown): Payload => ({
+      body: JSON.stringify(StreamResponse.toJSON(StreamResponse.fromJSON(json))),
+      contentType: A2A_CONTENT_TYPE,
+    });
     // After a failure the receiver may hold part of a burst. The whole task is safe to get twice, and an append is not.
     const view = version === "0.3" || failures > 0 ? (await readViews(tasks, [task_id])).get(task_id) : undefined;
-    if (!view) return { payloads: merged.map((event) => v1(updateJson({ taskId: task_id, contextId: task.context_id }, event))), seq, hasEnded };
+    if (!view)
+      return {
+        payloads: merged.map((event) => v1(updateJson({ taskId: task_id, contextId: task.context_id }, event))),
+        seq,
+        hasEnded,
+      };
     const whole = { task: taskJson(view) };
-    const payload = version === "0.3" ? new V03PushNotificationSerializer().serialize(StreamResponse.fromJSON(whole)) : v1(whole);
+    const payload =
+      version === "0.3" ? new V03PushNotificationSerializer().serialize(StreamResponse.fromJSON(whole)) : v1(whole);
     return { payloads: [payload], seq: view.seq, hasEnded };
   }
 
-  async #post({ url, token, authentication }: TaskPushNotificationConfig, { body, contentType }: Payload): Promise<void> {
+  async #post(
+    { url, token, authentication }: TaskPushNotificationConfig,
+    { body, contentType }: Payload,
+  ): Promise<void> {
     const response = await this.#fetch(url, {
       method: "POST",
       body,
       headers: {
         "content-type": contentType,
         ...(token && { "x-a2a-notification-token": token }),
-        ...(authentication?.credentials && { authorization: `${authentication.scheme || "Bearer"} ${authentication.credentials}` }),
+        ...(authentication?.credentials && {
+          authorization: `${authentication.scheme || "Bearer"} ${authentication.credentials}`,
+        }),
       },
       redirect: "manual",
       signal: AbortSignal.any([this.#stopping.signal, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]),

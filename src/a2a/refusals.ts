@@ -64,7 +64,9 @@ export class Refusal extends A2AError {
   }
 
   restBody(): object {
-    return { error: { code: this.form.http, status: this.form.status, message: this.message, details: [this.toErrorInfo()] } };
+    return {
+      error: { code: this.form.http, status: this.form.status, message: this.message, details: [this.toErrorInfo()] },
+    };
   }
 }
 
@@ -74,7 +76,8 @@ export function isRefusalReason(reason: unknown): reason is RefusalReason {
 
 /** What a client is told of an error that is not one of A2A's own. A fault of ours goes to the log, not to the client. */
 export function asRefusal(error: unknown, log: Log, binding?: Call["binding"]): Refusal {
-  if (error instanceof Refusal || error instanceof Unavailable) return new Refusal(error.reason, error.message, binding);
+  if (error instanceof Refusal || error instanceof Unavailable)
+    return new Refusal(error.reason, error.message, binding);
   log.error({ stack: (error as Error | undefined)?.stack }, `A request failed: ${messageOf(error)}`);
   return new Refusal("INTERNAL", "The worker failed to serve this request. Its log has the cause.", binding);
 }

@@ -15,7 +15,10 @@ export function demand(holds: unknown, problem: string): asserts holds {
 
 export function checkId(id: unknown, field: string): string {
   demand(typeof id === "string" && id !== "", `${field} is required.`);
-  demand(id.length <= MOST_ID_LENGTH && !/\p{Cc}|\p{Cs}/u.test(id), `${field} must be at most ${MOST_ID_LENGTH} printable characters.`);
+  demand(
+    id.length <= MOST_ID_LENGTH && !/\p{Cc}|\p{Cs}/u.test(id),
+    `${field} must be at most ${MOST_ID_LENGTH} printable characters.`,
+  );
   return id;
 }
 
@@ -24,13 +27,25 @@ export function checkMessage(message: Message | undefined): WireMessage {
   checkId(message.messageId, "message.messageId");
   if (message.contextId) checkId(message.contextId, "message.contextId");
   if (message.taskId) checkId(message.taskId, "message.taskId");
-  demand(message.role === Role.ROLE_USER || message.role === Role.ROLE_AGENT, "message.role must be ROLE_USER or ROLE_AGENT.");
-  demand(message.parts.length > 0 && message.parts.length <= MOST_PARTS, `message.parts must have 1 to ${MOST_PARTS} parts.`);
+  demand(
+    message.role === Role.ROLE_USER || message.role === Role.ROLE_AGENT,
+    "message.role must be ROLE_USER or ROLE_AGENT.",
+  );
+  demand(
+    message.parts.length > 0 && message.parts.length <= MOST_PARTS,
+    `message.parts must have 1 to ${MOST_PARTS} parts.`,
+  );
   for (const [index, { content }] of message.parts.entries()) {
-    const isWhole = content?.$case === "text" || content?.$case === "url" ? typeof content.value === "string" : content?.value !== undefined;
+    const isWhole =
+      content?.$case === "text" || content?.$case === "url"
+        ? typeof content.value === "string"
+        : content?.value !== undefined;
     demand(isWhole, `message.parts[${index}] needs one of text, raw, url and data.`);
   }
-  demand(message.referenceTaskIds.length <= MOST_REFERENCES, `message.referenceTaskIds may name at most ${MOST_REFERENCES} tasks.`);
+  demand(
+    message.referenceTaskIds.length <= MOST_REFERENCES,
+    `message.referenceTaskIds may name at most ${MOST_REFERENCES} tasks.`,
+  );
   return Message.toJSON(message) as WireMessage;
 }
 
@@ -39,14 +54,29 @@ export function checkHistoryLength(length: number | undefined): number | undefin
   return length;
 }
 
-export function checkListRequest(request: ListTasksRequest): { filter: Omit<TaskFilter, "caller">; size: number; after: TaskCursor | undefined } {
+export function checkListRequest(request: ListTasksRequest): {
+  filter: Omit<TaskFilter, "caller">;
+  size: number;
+  after: TaskCursor | undefined;
+} {
   const { pageSize: size = DEFAULT_PAGE_SIZE, status, statusTimestampAfter: since, pageToken } = request;
-  demand(Number.isInteger(size) && size >= 1 && size <= MOST_PAGE_SIZE, `pageSize must be between 1 and ${MOST_PAGE_SIZE}.`);
+  demand(
+    Number.isInteger(size) && size >= 1 && size <= MOST_PAGE_SIZE,
+    `pageSize must be between 1 and ${MOST_PAGE_SIZE}.`,
+  );
   demand(taskStateToJSON(status) !== "UNRECOGNIZED", "status must be a task state, such as TASK_STATE_WORKING.");
   const updatedSince = since ? Date.parse(since) : undefined;
-  demand(!since || (/^\d{4}-\d\d-\d\d/.test(since) && !Number.isNaN(updatedSince)), "statusTimestampAfter must be an ISO 8601 time.");
-  const state = status === TaskState.TASK_STATE_UNSPECIFIED ? undefined : taskStateToJSON(status).replace("TASK_STATE_", "");
-  return { filter: { contextId: request.contextId || undefined, state, updatedSince }, size, after: pageToken ? readPageToken(pageToken) : undefined };
+  demand(
+    !since || (/^\d{4}-\d\d-\d\d/.test(since) && !Number.isNaN(updatedSince)),
+    "statusTimestampAfter must be an ISO 8601 time.",
+  );
+  const state =
+    status === TaskState.TASK_STATE_UNSPECIFIED ? undefined : taskStateToJSON(status).replace("TASK_STATE_", "");
+  return {
+    filter: { contextId: request.contextId || undefined, state, updatedSince },
+    size,
+    after: pageToken ? readPageToken(pageToken) : undefined,
+  };
 }
 
 export function writePageToken({ updated_at, id }: TaskCursor): string {

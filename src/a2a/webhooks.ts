@@ -45,8 +45,14 @@ export class Webhooks {
   async check({ id, url, token, authentication }: TaskPushNotificationConfig): Promise<void> {
     if (id) checkId(id, "The push notification config's id");
     const headerValues = [token, authentication?.scheme, authentication?.credentials].map((value) => value ?? "");
-    demand([url, ...headerValues].every((value) => typeof value === "string" && value.length <= MOST_FIELD_LENGTH), `A push notification config's fields are strings of at most ${MOST_FIELD_LENGTH} characters.`);
-    demand(headerValues.every((value) => /^[ -~]*$/.test(value)), "A push notification token or credential must be printable ASCII.");
+    demand(
+      [url, ...headerValues].every((value) => typeof value === "string" && value.length <= MOST_FIELD_LENGTH),
+      `A push notification config's fields are strings of at most ${MOST_FIELD_LENGTH} characters.`,
+    );
+    demand(
+      headerValues.every((value) => /^[ -~]*$/.test(value)),
+      "A push notification token or credential must be printable ASCII.",
+    );
     const { checkHttpUrl } = await import("../base/address-guard.ts");
     try {
       checkHttpUrl(url, this.#options.allow, "push.allow");
@@ -56,15 +62,34 @@ export class Webhooks {
   }
 
   /** A config with no id replaces the one with its URL. The first takes the task's id, which is how 0.3 finds it. */
-  async add(taskId: string, given: TaskPushNotificationConfig, version: string, toldUpTo: number): Promise<TaskPushNotificationConfig> {
+  async add(
+    taskId: string,
+    given: TaskPushNotificationConfig,
+    version: string,
+    toldUpTo: number,
+  ): Promise<TaskPushNotificationConfig> {
     await this.check(given);
     const existing = await this.list(taskId);
     const same = existing.find(({ url }) => url === given.url);
-    const config = { ...given, taskId, id: given.id || same?.id || (existing.some(({ id }) => id === taskId) ? randomUUID() : taskId) };
-    demand(existing.filter(({ id }) => id !== config.id).length < MOST_PER_TASK, `A task may have ${MOST_PER_TASK} push notification configs.`);
+    const config = {
+      ...given,
+      taskId,
+      id: given.id || same?.id || (existing.some(({ id }) => id === taskId) ? randomUUID() : taskId),
+    };
+    demand(
+      existing.filter(({ id }) => id !== config.id).length < MOST_PER_TASK,
+      `A task may have ${MOST_PER_TASK} push notification configs.`,
+    );
 
     const body = JSON.stringify({ config: TaskPushNotificationConfig.toJSON(config), version } satisfies StoredWebhook);
-    const row = { task_id: taskId, id: config.id, body, delivered_seq: toldUpTo, failures: 0, next_attempt_at: Date.now() };
+    const row = {
+      task_id: taskId,
+      id: config.id,
+      body,
+      delivered_seq: toldUpTo,
+      failures: 0,
+      next_attempt_at: Date.now(),
+    };
     await this.#options.store.webhooks.put(row);
     if (this.#isDelivering && !this.#isBusy) this.#polls.runIn(0);
     return config;

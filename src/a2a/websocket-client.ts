@@ -44,10 +44,18 @@ export class WebSocketClient {
   }
 
   close(): void {
-    this.#connection?.then(({ webSocket }) => webSocket.close(), () => undefined);
+    this.#connection?.then(
+      ({ webSocket }) => webSocket.close(),
+      () => undefined,
+    );
   }
 
-  async *#exchange(method: string, params: unknown, options: RequestOptions | undefined, isStream: boolean): AsyncGenerator<unknown> {
+  async *#exchange(
+    method: string,
+    params: unknown,
+    options: RequestOptions | undefined,
+    isStream: boolean,
+  ): AsyncGenerator<unknown> {
     const named = Object.entries(options?.serviceParameters ?? {}).map(([name, value]) => [name.toLowerCase(), value]);
     const { authorization, ...serviceParams } = Object.fromEntries(named);
     this.#connection ??= this.#connect(this.#options.token ? `Bearer ${this.#options.token}` : authorization);
@@ -69,7 +77,12 @@ export class WebSocketClient {
 
   async #connect(authorization: string | undefined): Promise<Connection> {
     const headers = { "a2a-version": A2A_PROTOCOL_VERSION, ...(authorization && { authorization }) };
-    const webSocket = new WebSocket(this.#url, SUBPROTOCOL, { headers, ca: this.#options.ca, handshakeTimeout: 10_000, maxPayload: 0 });
+    const webSocket = new WebSocket(this.#url, SUBPROTOCOL, {
+      headers,
+      ca: this.#options.ca,
+      handshakeTimeout: 10_000,
+      maxPayload: 0,
+    });
     const calls: Connection["calls"] = new Map();
     const finish = (id: unknown, error?: Error): void => {
       const call = calls.get(id);
@@ -99,7 +112,10 @@ export class WebSocketClient {
     });
     webSocket.on("unexpected-response", async (_request, response) => {
       const body = (await json(response).catch(() => undefined)) as { error?: { message?: string } } | undefined;
-      webSocket.emit("error", new Error(`${this.#url} answered ${response.statusCode}. ${body?.error?.message ?? ""}`.trim()));
+      webSocket.emit(
+        "error",
+        new Error(`${this.#url} answered ${response.statusCode}. ${body?.error?.message ?? ""}`.trim()),
+      );
       webSocket.terminate();
     });
     const [[{ socket }]] = await Promise.all([once(webSocket, "upgrade"), once(webSocket, "open")]);

@@ -14,15 +14,16 @@ export interface WebSocketEndpoint {
 export function createWebSocketEndpoint(maxPayload: number): WebSocketEndpoint {
   const server = new WebSocketServer({ noServer: true, maxPayload, handleProtocols: () => SUBPROTOCOL });
   return {
-    upgrade(request, socket, head, session) {
+    upgrade(request, socket, head, session): void {
       const offered = request.headers["sec-websocket-protocol"]?.split(",").map((name) => name.trim());
-      if (!offered?.includes(SUBPROTOCOL)) throw new Refusal("INVALID_REQUEST", `Offer the subprotocol ${SUBPROTOCOL}.`);
+      if (!offered?.includes(SUBPROTOCOL))
+        throw new Refusal("INVALID_REQUEST", `Offer the subprotocol ${SUBPROTOCOL}.`);
       server.handleUpgrade(request, socket, head, (webSocket) => {
         new WebSocketSession(webSocket, socket, session);
         if (versionError(session.version)) webSocket.close(CLOSE.version, "This A2A version is not supported.");
       });
     },
-    close() {
+    close(): void {
       for (const client of server.clients) client.close(CLOSE.goingAway, "The worker is stopping.");
     },
   };

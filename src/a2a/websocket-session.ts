@@ -1,10 +1,18 @@
 import type { Duplex } from "node:stream";
-import jsonrpc from "jsonrpc-lite";
+import jsonrpc, { type JsonRpc as RpcObject } from "jsonrpc-lite";
 import type { WebSocket } from "ws";
 import type { Access, Identity } from "./access.ts";
 import { Call, drained } from "./call.ts";
 import { parseJson } from "./json-body.ts";
-import { errorResponse, invalidRequest, type JsonRpc, type RpcId, type RpcRequest, requestedVersion, versionError } from "./json-rpc.ts";
+import {
+  errorResponse,
+  invalidRequest,
+  type JsonRpc,
+  type RpcId,
+  type RpcRequest,
+  requestedVersion,
+  versionError,
+} from "./json-rpc.ts";
 import { Refusal } from "./refusals.ts";
 import { CANCEL_STREAM, CLOSE, STREAM_END } from "./websocket-protocol.ts";
 
@@ -66,25 +74,30 @@ export class WebSocketSession {
   }
 
   #receive(data: Buffer, isBinary: boolean): void {
-    if (isBinary) return this.#webSocket.close(CLOSE.binary, "Send JSON-RPC as text.");
-    if (this.#hasExpired()) return;
+    if (isBinary) this.#webSocket.close(CLOSE.binary, "Send JSON-RPC as text.");
+    if (isBinary || this.#hasExpired()) return;
+    const fault = this.#dispatch(data);
+    this.#malformedInARow = fault ? this.#malformedInARow + 1 : 0;
+    if (fault) this.#send(fault);
+    if (this.#malformedInARow >= MOST_MALFORMED_IN_A_ROW)
+      this.#webSocket.close(CLOSE.protocol, "Too many malformed messages.");
+  }
+
+  /** Gives the error to answer with, if the message is malformed. */
+  #dispatch(data: Buffer): object | undefined {
     let body: unknown;
     try {
       body = parseJson(data, this.#options.nesting);
     } catch (error) {
-      return this.#malformed(errorResponse(null, error));
+      return errorResponse(null, error);
     }
     const { type } = jsonrpc.parseObject(withoutParams(body));
     const message = body as RpcRequest & { params?: { id?: RpcId } };
     if (type === "request") void this.#serve(message);
-    else if (type === "notification" && message.method === CANCEL_STREAM) close(this.#calls.get(message.params?.id ?? null));
-    else if (!(type === "notification" && message.method.startsWith("ws/"))) return this.#malformed(invalidRequest(body));
-    this.#malformedInARow = 0;
-  }
-
-  #malformed(response: object): void {
-    this.#send(response);
-    if (++this.#malformedInARow >= MOST_MALFORMED_IN_A_ROW) this.#webSocket.close(CLOSE.protocol, "Too many malformed messages.");
+    else if (type === "notification" && message.method === CANCEL_STREAM)
+      close(this.#calls.get(message.params?.id ?? null));
+    else if (!(type === "notification" && message.method.startsWith("ws/"))) return invalidRequest(body);
+    return undefined;
   }
 
   async #serve(request: RpcRequest & { serviceParams?: object }): Promise<void> {
@@ -98,12 +111,16 @@ export class WebSocketSession {
     const open: OpenCall = { isClosed: false };
     this.#calls.set(id, open);
     const reader = {
-      onClose: (listener: () => void) => (open.isClosed ? listener() : void (open.onClose = listener)),
+      onClose(listener: () => void): void {
+        open.onClose = listener;
+        if (open.isClosed) listener();
+      },
       caughtUp: () => this.#catchingUp,
     };
     const answer = await rpc.answer(request, new Call(identity.caller, "jsonrpc", reader, baseUrl), version);
     let last: object | undefined = jsonrpc.notification(STREAM_END, { id });
-    if ("response" in answer) last = answer.response.result === null ? { ...answer.response, result: {} } : answer.response;
+    if ("response" in answer)
+      last = answer.response.result === null ? { ...answer.response, result: {} } : answer.response;
     else {
       for await (const event of answer.stream) {
         this.#send(event);
@@ -118,10 +135,12 @@ export class WebSocketSession {
     const { access, identity, version } = this.#options;
     access.count(identity.caller);
     if (this.#calls.has(id)) throw new Refusal("INVALID_REQUEST", "A call with this id is still in flight.");
-    if (this.#calls.size >= MOST_CALLS_AT_ONCE) throw new Refusal("RATE_LIMITED", `Over ${MOST_CALLS_AT_ONCE} calls in flight on one connection.`);
+    if (this.#calls.size >= MOST_CALLS_AT_ONCE)
+      throw new Refusal("RATE_LIMITED", `Over ${MOST_CALLS_AT_ONCE} calls in flight on one connection.`);
     if (!serviceParams) return;
     const named = new Map(Object.entries(serviceParams).map(([key, value]) => [key.toLowerCase(), value]));
-    if (named.size < Object.keys(serviceParams).length) throw new Refusal("INVALID_REQUEST", "Two serviceParams differ only in case.");
+    if (named.size < Object.keys(serviceParams).length)
+      throw new Refusal("INVALID_REQUEST", "Two serviceParams differ only in case.");
     const asked = requestedVersion(named.get("a2a-version") ?? version);
     if (asked !== version) throw versionError(`${asked} on a connection that speaks ${version}`);
   }
@@ -154,6 +173,6 @@ function close(call: OpenCall | undefined): void {
 }
 
 /** jsonrpc-lite checks params by serializing them again, which would double the cost of a large message. */
-function withoutParams(body: unknown): jsonrpc.JsonRpc {
-  return (Array.isArray(body) ? undefined : { ...(body as object), params: undefined }) as unknown as jsonrpc.JsonRpc;
+function withoutParams(body: unknown): RpcObject {
+  return (Array.isArray(body) ? undefined : { ...(body as object), params: undefined }) as unknown as RpcObject;
 }

@@ -36,11 +36,15 @@ export class WebSocketTransport implements Transport {
   }
 
   async getExtendedAgentCard(params: GetExtendedAgentCardRequest, options?: RequestOptions): Promise<AgentCard> {
-    return AgentCard.fromJSON(await this.#client.call("GetExtendedAgentCard", GetExtendedAgentCardRequest.toJSON(params), options));
+    return AgentCard.fromJSON(
+      await this.#client.call("GetExtendedAgentCard", GetExtendedAgentCardRequest.toJSON(params), options),
+    );
   }
 
   async sendMessage(params: SendMessageRequest, options?: RequestOptions): Promise<SendMessageResult> {
-    const { payload } = SendMessageResponse.fromJSON(await this.#client.call("SendMessage", SendMessageRequest.toJSON(params), options));
+    const { payload } = SendMessageResponse.fromJSON(
+      await this.#client.call("SendMessage", SendMessageRequest.toJSON(params), options),
+    );
     if (!payload) throw new InvalidAgentResponseError("The agent answered with neither a task nor a message.");
     return payload.value;
   }
@@ -65,20 +69,50 @@ export class WebSocketTransport implements Transport {
     return ListTasksResponse.fromJSON(await this.#client.call("ListTasks", ListTasksRequest.toJSON(params), options));
   }
 
-  async createTaskPushNotificationConfig(params: TaskPushNotificationConfig, options?: RequestOptions): Promise<TaskPushNotificationConfig> {
-    return TaskPushNotificationConfig.fromJSON(await this.#client.call("CreateTaskPushNotificationConfig", TaskPushNotificationConfig.toJSON(params), options));
+  async createTaskPushNotificationConfig(
+    params: TaskPushNotificationConfig,
+    options?: RequestOptions,
+  ): Promise<TaskPushNotificationConfig> {
+    return TaskPushNotificationConfig.fromJSON(
+      await this.#client.call("CreateTaskPushNotificationConfig", TaskPushNotificationConfig.toJSON(params), options),
+    );
   }
 
-  async getTaskPushNotificationConfig(params: GetTaskPushNotificationConfigRequest, options?: RequestOptions): Promise<TaskPushNotificationConfig> {
-    return TaskPushNotificationConfig.fromJSON(await this.#client.call("GetTaskPushNotificationConfig", GetTaskPushNotificationConfigRequest.toJSON(params), options));
+  async getTaskPushNotificationConfig(
+    params: GetTaskPushNotificationConfigRequest,
+    options?: RequestOptions,
+  ): Promise<TaskPushNotificationConfig> {
+    return TaskPushNotificationConfig.fromJSON(
+      await this.#client.call(
+        "GetTaskPushNotificationConfig",
+        GetTaskPushNotificationConfigRequest.toJSON(params),
+        options,
+      ),
+    );
   }
 
-  async listTaskPushNotificationConfig(params: ListTaskPushNotificationConfigsRequest, options?: RequestOptions): Promise<ListTaskPushNotificationConfigsResponse> {
-    return ListTaskPushNotificationConfigsResponse.fromJSON(await this.#client.call("ListTaskPushNotificationConfigs", ListTaskPushNotificationConfigsRequest.toJSON(params), options));
+  async listTaskPushNotificationConfig(
+    params: ListTaskPushNotificationConfigsRequest,
+    options?: RequestOptions,
+  ): Promise<ListTaskPushNotificationConfigsResponse> {
+    return ListTaskPushNotificationConfigsResponse.fromJSON(
+      await this.#client.call(
+        "ListTaskPushNotificationConfigs",
+        ListTaskPushNotificationConfigsRequest.toJSON(params),
+        options,
+      ),
+    );
   }
 
-  async deleteTaskPushNotificationConfig(params: DeleteTaskPushNotificationConfigRequest, options?: RequestOptions): Promise<void> {
-    await this.#client.call("DeleteTaskPushNotificationConfig", DeleteTaskPushNotificationConfigRequest.toJSON(params), options);
+  async deleteTaskPushNotificationConfig(
+    params: DeleteTaskPushNotificationConfigRequest,
+    options?: RequestOptions,
+  ): Promise<void> {
+    await this.#client.call(
+      "DeleteTaskPushNotificationConfig",
+      DeleteTaskPushNotificationConfigRequest.toJSON(params),
+      options,
+    );
   }
 
   /** Optional: a connection with no call in flight keeps no process alive. */

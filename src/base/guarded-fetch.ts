@@ -38,4 +38,3 @@ export function createGuardedFetch(allow: readonly string[], setting: string): G
     });
   };
 }
-

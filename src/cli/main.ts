@@ -1,2 +1,25 @@
 #!/usr/bin/env node
-export {};
+import { Command } from "commander";
+import { InputError, messageOf } from "../base/errors.ts";
+import { addTaskCommands } from "./task-commands.ts";
+import { EXIT, printable } from "./terminal.ts";
+import { addWorkerCommands } from "./worker-commands.ts";
+
+// Each file of commands only describes them, and imports what does the work when one runs. That keeps --help quick.
+const program = new Command("codetether")
+  .description("An A2A coding worker: implements PRD stories with proof, answers over huge inputs, navigates code.")
+  .showHelpAfterError("Add --help to see the usage.")
+  .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.usage));
+addWorkerCommands(program);
+addTaskCommands(program);
+
+// A reader that has seen enough, such as `head`, closes the pipe.
+for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
+try {
+  await program.parseAsync();
+} catch (error) {
+  process.stderr.write(`${printable(messageOf(error))}\n`);
+  process.exitCode = error instanceof InputError ? EXIT.usage : EXIT.incomplete;
+}
+// An operator's skill may have left a timer behind.
+process.stdout.write("", () => process.stderr.write("", () => process.exit()));

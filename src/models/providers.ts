@@ -45,3 +45,10 @@ export async function findProvider(name: string, { settings, keys }: ProviderSou
   const headers = { ...given.headers, ...organization, ...secret?.headers };
   return { ...given, name, api: given.api ?? preset?.api ?? "openai-chat", base_url, key: secret?.api_key, headers };
 }
+
+/** Every provider that the settings could lead to. */
+export function providerNames({ providers, model, fallback_model, roles }: Settings): string[] {
+  const chosen = [model, fallback_model, ...Object.values(roles).map((role) => role.model)];
+  const named = chosen.flatMap((name) => (name ? splitModelName(name).provider : []));
+  return [...new Set([...named, ...Object.keys(providers), ...PRESETS.keys()])];
+}

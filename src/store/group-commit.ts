@@ -76,7 +76,8 @@ export class GroupCommit {
       const batch = { changes: [...changes.values()], journalRows: journalWrites.flatMap(({ rows }) => rows) };
       written = await writeBatch(this.#db, this.#owner, batch);
     } catch (error) {
-      if (!this.failure) this.#log.error(`The database can't be written: ${messageOf(error)}. Accepted tasks wait for it.`);
+      if (!this.failure)
+        this.#log.error(`The database can't be written: ${messageOf(error)}. Accepted tasks wait for it.`);
       this.failure = messageOf(error);
       for (const [source, change] of changes) {
         if (change.storedState === undefined || this.#closing) source.refused(error);

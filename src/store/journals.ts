@@ -1,6 +1,7 @@
+import type { SelectQueryBuilder } from "kysely";
 import type { Redactor } from "../base/redactor.ts";
 import type { GroupCommit } from "./group-commit.ts";
-import type { Database } from "./tables.ts";
+import type { Database, Tables } from "./tables.ts";
 
 /** An append-only list of JSON entries on disk. An entry is removed when the task that wrote it is pruned. */
 export interface Journal<Entry> {
@@ -26,12 +27,16 @@ export interface Journals {
 }
 
 export function createJournals(db: Database, commits: GroupCommit, redactor: Redactor): Journals {
-  const named = (caller: string, name: string) =>
+  const named = (caller: string, name: string): SelectQueryBuilder<Tables, "journal_entries", object> =>
     db.selectFrom("journal_entries").where("caller", "=", caller).where("name", "=", name);
   return {
-    open: (key, task_id) => ({
-      async read() {
-        const rows = await named(key.caller, key.name).where("owner", "=", key.owner).select("body").orderBy("id").execute();
+    open: <Entry>(key: JournalKey, task_id: string): Journal<Entry> => ({
+      async read(): Promise<Entry[]> {
+        const rows = await named(key.caller, key.name)
+          .where("owner", "=", key.owner)
+          .select("body")
+          .orderBy("id")
+          .execute();
         return rows.map(({ body }) => JSON.parse(body));
       },
       append: (...entries) =>

@@ -21,7 +21,8 @@ export async function openSqlite(file: string): Promise<Database> {
     const sqlite = new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS });
     // The first switch to WAL does not wait for another process that is making it too.
     await retry(
-      async () => sqlite.exec("pragma journal_mode = wal; pragma synchronous = full; pragma journal_size_limit = 67108864"),
+      async () =>
+        sqlite.exec("pragma journal_mode = wal; pragma synchronous = full; pragma journal_size_limit = 67108864"),
       (error, failures) => (isBusy(error) && failures < 100 ? 20 : undefined),
     );
     const db: Database = new Kysely({ dialect: new SqliteDialect({ database: adapt(sqlite) }) });
@@ -43,12 +44,14 @@ function adapt(sqlite: DatabaseSyncInstance): SqliteDatabase {
       iterate: (parameters) => statement.iterate(...parameters),
       // A full disk ends the transaction itself, and a failing rollback would hide that cause.
       run: (parameters) =>
-        text === "rollback" && !sqlite.isTransaction ? { changes: 0, lastInsertRowid: 0 } : statement.run(...parameters),
+        text === "rollback" && !sqlite.isTransaction
+          ? { changes: 0, lastInsertRowid: 0 }
+          : statement.run(...parameters),
     };
   };
   return {
     close: () => sqlite.close(),
-    prepare(text) {
+    prepare(text): SqliteStatement {
       if (cache.size >= MOST_CACHED_STATEMENTS) cache.clear();
       const statement = cache.get(text) ?? prepare(text);
       cache.set(text, statement);

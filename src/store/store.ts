@@ -42,7 +42,7 @@ export async function openStore({ dataDir, self, log, redactor }: StoreOptions):
     journals: createJournals(db, commits, redactor),
     webhooks: new WebhookStore(db),
     presence,
-    async close() {
+    async close(): Promise<void> {
       await commits.close();
       presence.leave();
       await db.destroy();

@@ -27,7 +27,11 @@ export class TaskStore {
   }
 
   async idForMessage(caller: string, messageId: string): Promise<string | undefined> {
-    const query = this.#db.selectFrom("tasks").select("id").where("caller", "=", caller).where("message_id", "=", messageId);
+    const query = this.#db
+      .selectFrom("tasks")
+      .select("id")
+      .where("caller", "=", caller)
+      .where("message_id", "=", messageId);
     return (await query.executeTakeFirst())?.id;
   }
 
@@ -49,12 +53,18 @@ export class TaskStore {
   }
 
   async checkpoint(taskId: string): Promise<string | undefined> {
-    return (await this.#db.selectFrom("checkpoints").select("body").where("task_id", "=", taskId).executeTakeFirst())?.body;
+    return (await this.#db.selectFrom("checkpoints").select("body").where("task_id", "=", taskId).executeTakeFirst())
+      ?.body;
   }
 
   async list(filter: TaskFilter, limit: number, after?: TaskCursor): Promise<{ page: TaskCursor[]; total: number }> {
     const { caller, contextId, state, updatedSince } = filter;
-    const counted = await this.#db.selectFrom("task_counts").selectAll().where("caller", "=", caller).where("total", ">", 0).execute();
+    const counted = await this.#db
+      .selectFrom("task_counts")
+      .selectAll()
+      .where("caller", "=", caller)
+      .where("total", ">", 0)
+      .execute();
     const counts = counted.filter((count) => state === undefined || count.state === state);
 
     let matching = this.#db.selectFrom("tasks").where("caller", "=", caller);
@@ -77,11 +87,25 @@ export class TaskStore {
       const rest = after
         ? group.where((eb) => eb(eb.refTuple("updated_at", "id"), "<", eb.tuple(after.updated_at, after.id)))
         : group;
-      page.push(...(await rest.select(["updated_at", "id"]).orderBy("updated_at", "desc").orderBy("id", "desc").limit(limit).execute()));
-      if (!isCounted) total += (await group.select((eb) => eb.fn.countAll<number>().as("n")).executeTakeFirstOrThrow()).n;
+      page.push(
+        ...(await rest
+          .select(["updated_at", "id"])
+          .orderBy("updated_at", "desc")
+          .orderBy("id", "desc")
+          .limit(limit)
+          .execute()),
+      );
+      if (!isCounted)
+        total += (await group.select((eb) => eb.fn.countAll<number>().as("n")).executeTakeFirstOrThrow()).n;
     }
     page.sort((a, b) => b.updated_at - a.updated_at || (a.id < b.id ? 1 : -1));
     return { page: page.slice(0, limit), total };
+  }
+
+  /** Everyone who has a task here. */
+  async callers(): Promise<string[]> {
+    const rows = await this.#db.selectFrom("task_counts").select("caller").distinct().where("total", ">", 0).execute();
+    return rows.map(({ caller }) => caller);
   }
 
   /** The processes that own unfinished tasks. */

@@ -18,7 +18,8 @@ export class Admission {
   check(caller: string, usesModel: boolean): void {
     const open = this.#open.get(keyOf(caller, usesModel));
     if (!open || (open.tasks < this.#limit && open.characters < MOST_OPEN_CHARACTERS)) return;
-    const what = open.tasks < this.#limit ? "512 MB of unfinished tasks" : `${open.tasks} unfinished tasks (limits.open_tasks)`;
+    const what =
+      open.tasks < this.#limit ? "512 MB of unfinished tasks" : `${open.tasks} unfinished tasks (limits.open_tasks)`;
     throw new Unavailable("QUEUE_FULL", `The queue is full: you have ${what}. Send this again when some have ended.`);
   }
 

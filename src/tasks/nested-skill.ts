@@ -24,7 +24,7 @@ export function createRunSkill(skills: SkillSet): RunSkill {
       save: (value) => checkpoints.append({ value }),
       journal: (name, scope = "task") => parent.journal(scope === "task" ? `${key}/${name}` : name, scope),
       takeFollowUps: () => [],
-      async folder() {
+      async folder(): Promise<string> {
         const folder = join(await parent.folder(), `call-${hash("sha256", key).slice(0, 12)}`);
         await mkdir(folder, { recursive: true });
         return folder;

@@ -11,7 +11,10 @@ export function fromWirePart({ text, raw, url, data, filename, mediaType }: Wire
 export function toWirePart(part: string | TaskPart): WirePart {
   if (typeof part === "string") return { text: part };
   if (typeof part === "object" && part !== null) {
-    const labels = { ...(part.filename && { filename: part.filename }), ...(part.mediaType && { mediaType: part.mediaType }) };
+    const labels = {
+      ...(part.filename && { filename: part.filename }),
+      ...(part.mediaType && { mediaType: part.mediaType }),
+    };
     if ("text" in part) return { text: part.text, ...labels };
     if ("bytes" in part) return { raw: Buffer.from(part.bytes).toString("base64"), ...labels };
     if ("url" in part) return { url: part.url, ...labels };

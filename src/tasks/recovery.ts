@@ -1,9 +1,13 @@
+import type { Caller } from "../base/caller.ts";
+import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { atMost, Repeater } from "../base/timers.ts";
 import type { Store } from "../store/store.ts";
 import { type AcceptedEvent, isAtRest, status } from "./events.ts";
 import type { OwnedTask } from "./owned-task.ts";
 import type { Runner } from "./runner.ts";
+import type { Skill } from "./skill.ts";
+import type { SkillSet } from "./skill-set.ts";
 import type { TaskFolders } from "./task-folders.ts";
 
 const MOST_CRASHES = 5;
@@ -18,8 +22,10 @@ export interface RecoveryOptions {
   runner: Runner;
   folders: TaskFolders;
   log: Log;
-  /** What this worker lacks to run the task. Such a task is left for a worker that has it. */
-  lacks(accepted: AcceptedEvent): Promise<string | undefined>;
+  skills: SkillSet;
+  /** The operator's skills, which unlike the built-in ones have no use for a workspace. */
+  ownSkills: readonly Skill[];
+  workspacesOf(caller: Caller): string[];
 }
 
 /** Finds the tasks of processes that have stopped or died, and carries them on. */
@@ -72,9 +78,12 @@ export class Recovery {
     const suspects: OwnedTask[] = [];
     for (const task of adopted) {
       const { crashes, accepted } = task.view;
-      if (accepted.caller.local) task.write(status("FAILED", "The command that ran this task ended first. Run it again."));
+      if (accepted.caller.local)
+        task.write(status("FAILED", "The command that ran this task ended first. Run it again."));
       else if (crashes >= MOST_CRASHES) {
-        task.write(status("FAILED", `The worker crashed ${crashes} times while it ran this task, with no new checkpoint.`));
+        task.write(
+          status("FAILED", `The worker crashed ${crashes} times while it ran this task, with no new checkpoint.`),
+        );
       } else if (crashes >= SUSPECT_CRASHES) suspects.push(task);
       else await runner.resume(task);
     }
@@ -82,14 +91,25 @@ export class Recovery {
   }
 
   async #isOurs(id: string): Promise<boolean> {
-    const { store, lacks, log } = this.#options;
+    const { store, log } = this.#options;
     if (this.#passedOver.has(id)) return false;
     const accepted: AcceptedEvent = JSON.parse(await store.tasks.firstEvent(id));
-    const lacking = accepted.caller.local ? undefined : await lacks(accepted);
+    const lacking = accepted.caller.local ? undefined : await this.#lacks(accepted);
     if (!lacking) return true;
     log.warn({ task: id }, `An unfinished task waits for a worker that can run it. ${lacking}`);
     this.#passedOver.add(id);
     return false;
+  }
+
+  /** What this worker lacks to run the task. Such a task is left for a worker that has it. */
+  async #lacks({ skill: id, caller }: AcceptedEvent): Promise<string | undefined> {
+    const { skills, ownSkills, workspacesOf } = this.#options;
+    const skill = skills.get(id);
+    if (!skill) return `This one has no skill "${id}".`;
+    if (!ownSkills.includes(skill) && caller.workspaces?.length && workspacesOf(caller).length === 0) {
+      return `This one has none of the task's workspaces: ${caller.workspaces.join(", ")}.`;
+    }
+    return skill.missing?.().catch(messageOf);
   }
 
   /** So that the task which crashes the worker doesn't take its neighbours down with it. */

@@ -21,7 +21,8 @@ export function route({ parts, metadata }: WireMessage, defaultSkill: string): R
 
 /** The message's first plain text: the request itself, where later text parts are material for it. */
 export function leadingText({ parts }: WireMessage, inputPart: number): string | undefined {
-  return parts.find((part, index) => index !== inputPart && part.text?.trim() && !part.filename && !isLarge(part))?.text;
+  return parts.find((part, index) => index !== inputPart && part.text?.trim() && !part.filename && !isLarge(part))
+    ?.text;
 }
 
 function jsonIn({ text, filename }: WirePart): unknown {
@@ -34,5 +35,7 @@ function jsonIn({ text, filename }: WirePart): unknown {
 }
 
 function asObject(value: unknown): Record<string, unknown> | undefined {
-  return typeof value === "object" && value !== null && !Array.isArray(value) ? (value as Record<string, unknown>) : undefined;
+  return typeof value === "object" && value !== null && !Array.isArray(value)
+    ? (value as Record<string, unknown>)
+    : undefined;
 }

@@ -110,14 +110,21 @@ export class Run {
       throw new Error(`The skill "${this.job.skill.id}" must return { text, data }.`);
     }
     const { data = {}, text = JSON.stringify(data), failure } = result;
-    this.task.write({ kind: "artifact", name: "result", parts: [{ data: data ?? {} }, { text: String(text) }], last: true });
+    this.task.write({
+      kind: "artifact",
+      name: "result",
+      parts: [{ data: data ?? {} }, { text: String(text) }],
+      last: true,
+    });
     this.task.write(failure === undefined ? status("COMPLETED") : status("FAILED", failure));
   }
 
   #failure(error: unknown): StatusEvent {
     if (error instanceof InputError) return status("REJECTED", error.message);
     const stack = error instanceof Error ? error.stack : undefined;
-    this.context.log.warn({ task: this.task.view.id, stack }, `${this.job.skill.id} failed: ${messageOf(error)}`);
+    // A command prints its own task's failure.
+    const level = this.task.view.accepted.caller.local ? "debug" : "warn";
+    this.context.log[level]({ task: this.task.view.id, stack }, `${this.job.skill.id} failed: ${messageOf(error)}`);
     return status("FAILED", messageOf(error));
   }
 }

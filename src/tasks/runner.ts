@@ -105,14 +105,16 @@ export class Runner {
     this.phase = "draining";
     const interrupted = new Interrupted("The worker is stopping.");
     const entries = (): Entry[] => [...this.#entries.values()];
-    const isAtWork = ({ run, task }: Entry): boolean => !!run?.hasStarted && !run.stopReason && task.state === "WORKING";
+    const isAtWork = ({ run, task }: Entry): boolean =>
+      !!run?.hasStarted && !run.stopReason && task.state === "WORKING";
     for (const { run } of entries()) if (!run?.hasStarted) run?.stop(interrupted);
     while (!deadline.aborted && entries().some(isAtWork)) await sleep(20);
 
     const unfinished = entries().filter(isAtWork);
     for (const { run } of entries()) run?.stop(interrupted);
     await atMost(TIME_TO_SAVE_MS, Promise.all(entries().map(({ executing }) => executing)));
-    for (const { task } of unfinished) task.write({ ...status("WORKING", "Paused until the worker is back."), running: false });
+    for (const { task } of unfinished)
+      task.write({ ...status("WORKING", "Paused until the worker is back."), running: false });
     await atMost(TIME_TO_SAVE_MS, Promise.allSettled(entries().map(({ task }) => task.flushed())));
     await atMost(TIME_TO_SAVE_MS, Promise.all(this.#cleanups));
 

@@ -43,15 +43,21 @@ export class SkillSet {
   }
 
   readiness(caller?: Caller): Promise<SkillReadiness[]> {
-    return Promise.all(this.for(caller).map(async (skill) => ({ skill, missing: await skill.missing?.().catch(messageOf) })));
+    return Promise.all(
+      this.for(caller).map(async (skill) => ({ skill, missing: await skill.missing?.().catch(messageOf) })),
+    );
   }
 
   /** Throws an `InputError` that says why, if this caller can't have the skill run on this input. */
   async prepare(caller: Caller, id: string, given: Record<string, unknown>, text: string | undefined): Promise<Job> {
     const entry = mayUse(caller.skills, id) ? this.#skills.get(id) : undefined;
     if (!entry) {
-      const choices = this.for(caller).map((skill) => skill.id).join(", ");
-      throw new InputError(`skill: "${id.slice(0, 100)}" is not available. Send {"skill": ID, ...} with one of: ${choices}.`);
+      const choices = this.for(caller)
+        .map((skill) => skill.id)
+        .join(", ");
+      throw new InputError(
+        `skill: "${id.slice(0, 100)}" is not available. Send {"skill": ID, ...} with one of: ${choices}.`,
+      );
     }
     const { skill, schema } = entry;
     let input: unknown = skill.textField && text ? { [skill.textField]: text, ...given } : given;
@@ -77,8 +83,10 @@ function isZod(input: object): input is z.core.$ZodType {
 }
 
 function faultIn(skill: Partial<Skill> | undefined): string | undefined {
-  if (typeof skill !== "object" || skill === null) return "the default export must be an object with id, description and run";
-  if (typeof skill.id !== "string" || !/^[\w.-]{1,100}$/.test(skill.id)) return "id must be letters, digits, dots and dashes";
+  if (typeof skill !== "object" || skill === null)
+    return "the default export must be an object with id, description and run";
+  if (typeof skill.id !== "string" || !/^[\w.-]{1,100}$/.test(skill.id))
+    return "id must be letters, digits, dots and dashes";
   if (typeof skill.description !== "string") return "description must be a string";
   return typeof skill.run === "function" ? undefined : "run must be a function";
 }

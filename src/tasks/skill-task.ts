@@ -38,11 +38,11 @@ export function createSkillTask(run: Run, checkpoint: unknown): SkillTask {
     input: run.job.input,
     parts: context.folders.partsOf(id, accepted, inputPart),
     checkpoint,
-    get text() {
+    get text(): string {
       text ??= context.folders.textOf(id, accepted, inputPart) || (typeof input.text === "string" ? input.text : "");
       return text;
     },
-    get signal() {
+    get signal(): AbortSignal {
       return run.signal;
     },
     progress: (news, data) =>
@@ -56,7 +56,7 @@ export function createSkillTask(run: Run, checkpoint: unknown): SkillTask {
       }),
     save: (value) => write(() => task.save(value, run.taken.splice(0)), true),
     annotate: (values) => task.write({ kind: "metadata", values }),
-    ask(question, data) {
+    ask(question, data): Promise<Reply> {
       // A task has one status, so questions take turns.
       const reply = (lastQuestion ?? Promise.resolve()).then(() => ask(run, question, data));
       lastQuestion = reply.catch(() => undefined);
@@ -65,7 +65,7 @@ export function createSkillTask(run: Run, checkpoint: unknown): SkillTask {
     takeFollowUps: () => run.take(({ answers }) => answers === undefined),
     references: () => references(run),
     journal: (name, scope = "task") => journal(run, name, scope),
-    folder() {
+    folder(): Promise<string> {
       run.usedFolder = true;
       return context.folders.make(id);
     },
@@ -74,7 +74,8 @@ export function createSkillTask(run: Run, checkpoint: unknown): SkillTask {
 }
 
 async function ask(run: Run, question: string, data: object | undefined): Promise<Reply> {
-  if (run.task.view.accepted.message.metadata?.unattended === true) return { text: NOBODY_TO_ASK, parts: [], unattended: true };
+  if (run.task.view.accepted.message.metadata?.unattended === true)
+    return { text: NOBODY_TO_ASK, parts: [], unattended: true };
   const [earlier] = run.take(({ answers }) => answers === question, 1);
   if (earlier) return earlier;
   if (run.stopReason) throw run.stopReason;
@@ -98,7 +99,10 @@ async function references({ task, context }: Run): ReturnType<SkillTask["referen
   return ids.flatMap((taskId) => {
     const view = views.get(taskId);
     if (view?.accepted.caller.name !== caller.name) return [];
-    return { taskId, artifacts: [...view.artifacts].map(([name, parts]) => ({ name, parts: parts.map(fromWirePart) })) };
+    return {
+      taskId,
+      artifacts: [...view.artifacts].map(([name, parts]) => ({ name, parts: parts.map(fromWirePart) })),
+    };
   });
 }
 
@@ -108,7 +112,7 @@ function journal<Entry>({ task, context }: Run, name: string, scope: JournalScop
   const stored = context.store.journals.open<Entry>({ caller: accepted.caller.name, name, owner }, id);
   return {
     read: stored.read,
-    append(...entries) {
+    append(...entries): Promise<void> {
       if (task.view.crashes > 0) task.write({ kind: "advanced" });
       return stored.append(...entries);
     },

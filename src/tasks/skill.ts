@@ -16,7 +16,7 @@ export interface Skill<Input = unknown, Checkpoint = unknown> {
   /** The input field that takes the message's plain text, when the input does not set it. */
   textField?: string;
   /** Whether the task runs agent loops, and so waits for one of the worker's slots before it starts. */
-  usesModel?: boolean | ((input: Input) => boolean);
+  usesModel?: boolean | InputTest<Input>;
   /**
    * What the worker lacks to run this, and how to add it. Asked without input for the card, which leaves such a skill
    * out, and with input before each task, which is then REJECTED.
@@ -25,6 +25,9 @@ export interface Skill<Input = unknown, Checkpoint = unknown> {
   /** Throwing an `InputError` makes the task REJECTED; any other error makes it FAILED. */
   run(task: SkillTask<Input, Checkpoint>): Promise<SkillResult>;
 }
+
+// Typed as a method, so that skills with different inputs fit in one list.
+type InputTest<Input> = { test(input: Input): boolean }["test"];
 
 /** Becomes the artifact named `result`. */
 export interface SkillResult {

@@ -40,7 +40,10 @@ export class TaskFolders {
   /** Removes the folders that a crash left behind. `isOver` gives undefined for a task that is not in the log. */
   async tidy(now: number, isOver: (taskId: string) => Promise<boolean | undefined>): Promise<void> {
     for (const taskId of await readdir(this.#root).catch(() => [])) {
-      const changed = await stat(join(this.#root, taskId)).then(({ mtimeMs }) => mtimeMs, () => now);
+      const changed = await stat(join(this.#root, taskId)).then(
+        ({ mtimeMs }) => mtimeMs,
+        () => now,
+      );
       if ((await isOver(taskId)) ?? now - changed > TIME_TO_ACCEPT_MS) await this.remove(taskId);
     }
   }
@@ -56,7 +59,10 @@ export class TaskFolders {
       const file = `part-${randomUUID()}`;
       await writeFile(join(folder, file), bytes, { flush: true });
       stored.onDisk[index] = { file, isText: text !== undefined };
-      stored.message.parts[index] = { ...labels, text: `[${bytes.length} bytes, given to the task and not kept in its history]` };
+      stored.message.parts[index] = {
+        ...labels,
+        text: `[${bytes.length} bytes, given to the task and not kept in its history]`,
+      };
     }
     for (const path of [folder, this.#root]) {
       const directory = await open(path);
@@ -69,7 +75,11 @@ export class TaskFolders {
     return message.parts.flatMap((part, index): TaskPart[] => {
       if (index === skip) return [];
       const file = onDisk?.[index]?.file;
-      return [file ? { path: join(this.#root, taskId, file), filename: part.filename, mediaType: part.mediaType } : fromWirePart(part)];
+      return [
+        file
+          ? { path: join(this.#root, taskId, file), filename: part.filename, mediaType: part.mediaType }
+          : fromWirePart(part),
+      ];
     });
   }
 

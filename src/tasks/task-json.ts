@@ -53,7 +53,11 @@ export function updateJson(ids: TaskIds, { seq, event }: LoggedEvent): UpdateJso
   if (event.kind === "status") return { statusUpdate: { ...ids, status: statusJson(ids, seq, event) } };
   if (event.kind !== "artifact") return undefined;
   // A2A can't remove an artifact, and each must have a part.
-  const artifact = { artifactId: event.name, name: event.name, parts: event.parts.length > 0 ? event.parts : [{ text: "" }] };
+  const artifact = {
+    artifactId: event.name,
+    name: event.name,
+    parts: event.parts.length > 0 ? event.parts : [{ text: "" }],
+  };
   return { artifactUpdate: { ...ids, artifact, append: event.append ?? false, lastChunk: event.last ?? false } };
 }
 

@@ -85,7 +85,11 @@ export function agentMessage(taskId: string, seq: number, parts: WirePart[]): Wi
 }
 
 /** The tasks as the log has them, by id. */
-export async function readViews(store: TaskStore, ids: string[], { artifacts = true } = {}): Promise<Map<string, TaskView>> {
+export async function readViews(
+  store: TaskStore,
+  ids: string[],
+  { artifacts = true } = {},
+): Promise<Map<string, TaskView>> {
   const views = new Map<string, TaskView>();
   for (const row of await store.events(ids, { without: artifacts ? "" : "artifact" })) {
     const logged = parseEvent(row);

@@ -63,11 +63,18 @@ export class Tasks {
     return view && new Watch(this.#watchSource, owned?.view ?? view, owned);
   }
 
-  async list(filter: TaskFilter, page: { size: number; after: TaskCursor | undefined; artifacts: boolean }): Promise<{ views: TaskView[]; total: number; next: TaskCursor | undefined }> {
+  async list(
+    filter: TaskFilter,
+    page: { size: number; after: TaskCursor | undefined; artifacts: boolean },
+  ): Promise<{ views: TaskView[]; total: number; next: TaskCursor | undefined }> {
     const { tasks } = this.#options.store;
     const found = await tasks.list(filter, page.size + 1, page.after);
     const shown = found.page.slice(0, page.size);
-    const views = await readViews(tasks, shown.map(({ id }) => id), page);
+    const views = await readViews(
+      tasks,
+      shown.map(({ id }) => id),
+      page,
+    );
     const next = found.page.length > page.size ? shown.at(-1) : undefined;
     return { views: shown.flatMap(({ id }) => views.get(id) ?? []), total: found.total, next };
   }
@@ -150,7 +157,10 @@ export class Tasks {
       isPosted = true;
       await sleep(50);
     }
-    throw new Unavailable("OWNER_UNRESPONSIVE", `No worker is running task ${id} now. The request is kept for the next that does.`);
+    throw new Unavailable(
+      "OWNER_UNRESPONSIVE",
+      `No worker is running task ${id} now. The request is kept for the next that does.`,
+    );
   }
 
   async #applyRequests(): Promise<void> {
@@ -166,9 +176,14 @@ export class Tasks {
 }
 
 function isDone(view: TaskView, request: TaskRequest): boolean {
-  return isTerminal(view.status.event.state) || (request.kind === "follow-up" && view.hasMessage(request.message.messageId));
+  return (
+    isTerminal(view.status.event.state) || (request.kind === "follow-up" && view.hasMessage(request.message.messageId))
+  );
 }
 
 function cannotStore(cause: unknown): Unavailable {
-  return new Unavailable("STORE_UNAVAILABLE", `The worker can't store this (${messageOf(cause)}). Send it again later.`);
+  return new Unavailable(
+    "STORE_UNAVAILABLE",
+    `The worker can't store this (${messageOf(cause)}). Send it again later.`,
+  );
 }

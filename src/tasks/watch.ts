@@ -68,7 +68,10 @@ export class Watch {
   async #poll(): Promise<void> {
     const { id } = this.view;
     if (this.#source.hasStopped()) {
-      throw new Unavailable("SHUTTING_DOWN", `The worker is stopping. Task ${id} goes on when it is back: subscribe to it then.`);
+      throw new Unavailable(
+        "SHUTTING_DOWN",
+        `The worker is stopping. Task ${id} goes on when it is back: subscribe to it then.`,
+      );
     }
     const rows = await this.#source.tasks.events([id], { after: this.#seq });
     for (const logged of rows.map(parseEvent)) {

@@ -1,0 +1,139 @@
+import { randomUUID } from "node:crypto";
+import { CancelTaskRequest, ListTasksRequest, SendMessageRequest, type Task } from "@a2a-js/sdk";
+import { TaskNotFoundError } from "@a2a-js/sdk/errors";
+import type { TaskClient } from "../a2a/local-client.ts";
+import { InputError } from "../base/errors.ts";
+import type { TaskJson } from "../tasks/task-json.ts";
+import { withConnection, withWorker } from "./connect.ts";
+import { dataIn, fetchTask, followTask, jsonOf, stateOf, textIn } from "./follow-task.ts";
+import type { CommonOptions } from "./options.ts";
+import { report, SHOW_PROGRESS } from "./run-task.ts";
+import { note, print, printJson, printTable } from "./terminal.ts";
+
+const STATES = ["submitted", "working", "input-required", "completed", "failed", "canceled", "rejected"];
+const PAGE_SIZE = 100;
+const DEFAULT_KEPT_DAYS = 30;
+
+export function listTasks(options: CommonOptions & { state?: string; limit: number }): Promise<void> {
+  const state = options.state?.toLowerCase().replace("_", "-");
+  if (state && !STATES.includes(state)) throw new InputError(`--state: choose one of ${STATES.join(", ")}.`);
+  const status = state && `TASK_STATE_${state.toUpperCase().replace("-", "_")}`;
+  return withConnection(options, async ({ client, worker }) => {
+    // Whoever can read the data folder can read every client's tasks.
+    const clients = worker ? (await worker.store.tasks.callers()).map((name) => worker.client({ name })) : [client];
+    const found = await Promise.all(clients.map((each) => latest(each, status, options.limit)));
+    const tasks = found
+      .flat()
+      .sort((a, b) => b.status.timestamp.localeCompare(a.status.timestamp))
+      .slice(0, options.limit);
+    if (options.json) return printJson(tasks);
+    if (tasks.length === 0) return note("There are no tasks.");
+    printTable(
+      ["TASK", "STATE", "SKILL", "UPDATED", "ABOUT"],
+      tasks.map((task) => [task.id, stateName(task), String(task.metadata.skill), updatedAt(task), about(task)]),
+    );
+  });
+}
+
+async function latest(client: TaskClient, status: string | undefined, limit: number): Promise<TaskJson[]> {
+  const tasks: TaskJson[] = [];
+  for (let pageToken: string | undefined; pageToken !== "" && tasks.length < limit; ) {
+    const page = await client.listTasks(
+      ListTasksRequest.fromJSON({ status, pageToken, pageSize: Math.min(limit, PAGE_SIZE) }),
+    );
+    tasks.push(...page.tasks.map(jsonOf));
+    pageToken = page.nextPageToken;
+  }
+  return tasks;
+}
+
+export function showTask(id: string, options: CommonOptions): Promise<void> {
+  return withTask(id, options, async (client) => {
+    const task = await fetchTask(client, id);
+    if (options.json) return printJson(task);
+    const facts = {
+      Task: task.id,
+      Context: task.contextId,
+      Skill: task.metadata.skill,
+      State: `${stateName(task)}, since ${updatedAt(task)}`,
+      Request: requestOf(task).slice(0, 2000),
+      Status: textIn(task.status.message?.parts),
+      Artifacts: task.artifacts.map(({ name }) => name).join(", "),
+    };
+    print(
+      Object.entries(facts)
+        .flatMap(([label, value]) => (value ? `${`${label}:`.padEnd(11)}${value}` : []))
+        .join("\n"),
+    );
+    const result = task.artifacts.find(({ name }) => name === "result");
+    if (result) print(`\n${textIn(result.parts)}`);
+  });
+}
+
+export function watchTask(id: string, options: CommonOptions): Promise<void> {
+  const onTask = (task: TaskJson): void => {
+    if (stateOf(task) === "WORKING" || stateOf(task) === "SUBMITTED")
+      note(textIn(task.status.message?.parts) || stateName(task));
+  };
+  return withTask(id, options, async (client) =>
+    report(await followTask(client, id, { ...SHOW_PROGRESS, onTask }), options),
+  );
+}
+
+export function replyToTask(taskId: string, text: string, options: CommonOptions): Promise<void> {
+  const message = { taskId, messageId: randomUUID(), role: "ROLE_USER", parts: [{ text }] };
+  return withTask(taskId, options, async (client) => {
+    confirm(
+      (await client.sendMessage(
+        SendMessageRequest.fromJSON({ message, configuration: { returnImmediately: true } }),
+      )) as Task,
+      options,
+    );
+  });
+}
+
+export function cancelTask(id: string, options: CommonOptions): Promise<void> {
+  return withTask(id, options, async (client) =>
+    confirm(await client.cancelTask(CancelTaskRequest.fromJSON({ id })), options),
+  );
+}
+
+export function pruneTasks(options: CommonOptions & { days?: number }): Promise<void> {
+  return withWorker(options, async ({ store, services }) => {
+    const days = options.days ?? services.settings.worker.retention_days ?? DEFAULT_KEPT_DAYS;
+    const pruned = await store.tasks.prune(Date.now() - days * 86_400_000);
+    if (options.json) printJson({ pruned });
+    else print(`Deleted ${pruned} tasks that ended more than ${days} days ago.`);
+  });
+}
+
+function withTask(id: string, options: CommonOptions, use: (client: TaskClient) => Promise<void>): Promise<void> {
+  return withConnection(options, async ({ client, worker }) => {
+    const row = await worker?.store.tasks.row(id);
+    await use(worker && row ? worker.client({ name: row.caller }) : client).catch((error: unknown) => {
+      throw error instanceof TaskNotFoundError ? new InputError(`${error.message} See: codetether tasks list`) : error;
+    });
+  });
+}
+
+function confirm(task: Task, { json }: CommonOptions): void {
+  if (json) printJson(jsonOf(task));
+  else print(`Task ${task.id} is ${stateName(jsonOf(task))}.`);
+}
+
+function stateName(task: TaskJson): string {
+  return stateOf(task).toLowerCase().replace("_", "-");
+}
+
+function updatedAt({ status }: TaskJson): string {
+  return new Date(status.timestamp).toLocaleString("sv-SE");
+}
+
+function requestOf({ history: [first] }: TaskJson): string {
+  const { skill: _skill, workspace: _workspace, ...input } = dataIn(first?.parts) ?? {};
+  return textIn(first?.parts) || JSON.stringify(input);
+}
+
+function about(task: TaskJson): string {
+  return (textIn(task.status.message?.parts) || requestOf(task)).slice(0, 200);
+}

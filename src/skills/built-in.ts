@@ -1,0 +1,6 @@
+import type { Skill } from "../tasks/skill.ts";
+import { navigateCode } from "./navigate-code/skill.ts";
+import type { Services } from "./services.ts";
+
+/** In the order that the card lists them. */
+export const BUILT_IN_SKILLS: ((services: Services) => Skill)[] = [navigateCode];

@@ -1,0 +1,29 @@
+import type { Caller } from "../base/caller.ts";
+import type { Environment } from "../base/environment.ts";
+import type { GuardedFetch } from "../base/guarded-fetch.ts";
+import type { Log } from "../base/log.ts";
+import type { Redactor } from "../base/redactor.ts";
+import type { Settings } from "../config/settings.ts";
+import type { LanguageServers } from "../lsp/language-servers.ts";
+import type { Models } from "../models/models.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import type { Journals } from "../store/journals.ts";
+import type { RunSkill, Skill } from "../tasks/skill.ts";
+import type { Workspaces } from "../workspace/workspaces.ts";
+
+/** What the built-in skills are made with. Each part loads its engine on first use. */
+export interface Services {
+  settings: Settings;
+  env: Environment;
+  log: Log;
+  redactor: Redactor;
+  journals: Journals;
+  models: Models;
+  sandbox: Sandbox;
+  workspaces: Workspaces;
+  languageServers: LanguageServers;
+  /** For URLs that a caller or a model chose, under `fetch.allow`. */
+  fetch: GuardedFetch;
+  runSkill: RunSkill;
+  skillsFor(caller: Caller): Skill[];
+}

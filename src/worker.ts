@@ -1,0 +1,190 @@
+import { Access } from "./a2a/access.ts";
+import { Cards, type Resources } from "./a2a/cards.ts";
+import { Handler } from "./a2a/handler.ts";
+import { localClient, type TaskClient } from "./a2a/local-client.ts";
+import type { ListeningServer } from "./a2a/server.ts";
+import { OPERATOR } from "./a2a/tokens.ts";
+import { Webhooks } from "./a2a/webhooks.ts";
+import type { Caller } from "./base/caller.ts";
+import { timeOrderedId } from "./base/ids.ts";
+import { lazy } from "./base/lazy.ts";
+import { createLog, type LogOptions } from "./base/log.ts";
+import { Redactor } from "./base/redactor.ts";
+import { Repeater } from "./base/timers.ts";
+import { loadSettings, type SettingsSources } from "./config/load-settings.ts";
+import { createLanguageServers } from "./lsp/language-servers.ts";
+import { createModels } from "./models/models.ts";
+import { providerNames } from "./models/providers.ts";
+import { createSandbox } from "./sandbox/sandbox.ts";
+import { createKeys, type KeyStore } from "./secrets/keys.ts";
+import { BUILT_IN_SKILLS } from "./skills/built-in.ts";
+import type { Services } from "./skills/services.ts";
+import { openStore, type Store } from "./store/store.ts";
+import { createRunSkill } from "./tasks/nested-skill.ts";
+import { Recovery } from "./tasks/recovery.ts";
+import { Runner } from "./tasks/runner.ts";
+import type { Skill } from "./tasks/skill.ts";
+import { importSkill } from "./tasks/skill-modules.ts";
+import { type SkillReadiness, SkillSet } from "./tasks/skill-set.ts";
+import { SlotPool } from "./tasks/slots.ts";
+import { TaskFolders } from "./tasks/task-folders.ts";
+import { Tasks } from "./tasks/tasks.ts";
+import { Workspaces } from "./workspace/workspaces.ts";
+
+const DAY_MS = 86_400_000;
+const PRUNE_EVERY_MS = 3_600_000;
+
+/** How to make a worker. With nothing given, it reads the settings that `codetether serve` would. */
+export interface WorkerOptions extends Partial<SettingsSources> {
+  /** Skills of your own, beside the built-in ones and those of `skill_modules`. */
+  skills?: readonly Skill[];
+  /** Takes each line of the log, as JSON. Default: standard error. */
+  writeLog?: LogOptions["write"];
+}
+
+/** A worker that has opened its data folder. It runs its own clients' tasks at once, and others' after `listen`. */
+export interface Worker {
+  /** Reads the keys, serves A2A and resumes unfinished tasks. Gives the URL and the operator's token. */
+  listen(): Promise<{ url: string; token: string }>;
+  /** An A2A client that needs no port. Default caller: the operator, who may name files outside a workspace. */
+  client(caller?: Caller): TaskClient;
+  /** Each skill, and what the worker lacks to run it. */
+  readiness(): Promise<SkillReadiness[]>;
+  /** Reads the provider keys from Vault again. */
+  reloadKeys(): Promise<void>;
+  /**
+   * Takes no more tasks, lets those at work finish until `deadline` fires (default: after `worker.drain_seconds`), and
+   * leaves the rest checkpointed for the next start.
+   */
+  close(deadline?: AbortSignal): Promise<void>;
+}
+
+/** A worker with the parts that the CLI's own commands look into. */
+export interface OpenWorker extends Worker {
+  services: Services;
+  store: Store;
+  keys: KeyStore;
+  cards: Cards;
+}
+
+/** Opens a worker. Throws, naming the cause, if the settings, the data folder or a skill can't be used. */
+export function createWorker(options: WorkerOptions = {}): Promise<Worker> {
+  return openWorker(options);
+}
+
+export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
+  const { env = process.env, cwd = process.cwd(), writeLog = (line) => void process.stderr.write(line) } = options;
+  const settings = loadSettings({ ...options, env, cwd });
+  const redactor = new Redactor();
+  const log = createLog({ level: settings.log_level, redactor, write: writeLog });
+  const basics = { settings, env, log, redactor };
+  const ownSkills: [Skill, string][] = (options.skills ?? []).map((skill) => [skill, "the skills option"]);
+  for (const file of settings.skill_modules) ownSkills.push([await importSkill(file), file]);
+  const keyFile = settings.card.signing_key_file;
+  const sign = keyFile ? await (await import("./a2a/card-signing.ts")).createCardSigner(keyFile) : undefined;
+
+  const self = timeOrderedId();
+  const store = await openStore({ dataDir: settings.data_dir, self, log, redactor });
+  const keys = createKeys({ ...basics, providers: providerNames(settings) });
+  const skills = new SkillSet();
+  const sandbox = createSandbox(basics);
+  const guardedFetch = lazy(async () =>
+    (await import("./base/guarded-fetch.ts")).createGuardedFetch(settings.fetch.allow, "fetch.allow"),
+  );
+  const services: Services = {
+    ...basics,
+    sandbox,
+    journals: store.journals,
+    models: createModels({ settings, keys, log }),
+    workspaces: new Workspaces({ ...basics, sandbox }),
+    languageServers: createLanguageServers({ ...basics, sandbox }),
+    fetch: async (url, init) => (await guardedFetch())(url, init),
+    runSkill: createRunSkill(skills),
+    skillsFor: (caller) => skills.for(caller),
+  };
+  try {
+    for (const make of BUILT_IN_SKILLS) await skills.add(make(services), "codetether");
+    for (const [skill, origin] of ownSkills) await skills.add(skill, origin);
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+
+  const folders = new TaskFolders(settings.data_dir, log);
+  const workspacesOf = (caller: Caller): string[] => services.workspaces.namesFor(caller);
+  const running = {
+    store,
+    folders,
+    log,
+    skills,
+    slots: new SlotPool(settings.worker.concurrency),
+    writer: { commits: store.commits, redactor, self },
+  };
+  const runner = new Runner(running);
+  const tasks = new Tasks({
+    ...running,
+    runner,
+    workspacesOf,
+    defaultSkill: settings.default_skill,
+    openTaskLimit: settings.limits.open_tasks,
+  });
+  const recovery = new Recovery({
+    store,
+    runner,
+    folders,
+    log,
+    skills,
+    workspacesOf,
+    ownSkills: ownSkills.map(([skill]) => skill),
+  });
+  const webhooks = new Webhooks({ store, log, allow: settings.push.allow });
+  const resourcesOf = async (caller: Caller): Promise<Resources> => ({
+    workspaces: workspacesOf(caller),
+    models: await services.models.describe(),
+  });
+  const cards = new Cards({ settings, skills, sign, resourcesOf });
+  const handler = new Handler({ tasks, cards, webhooks, log });
+  const pruning = new Repeater(async () => {
+    await store.tasks.prune(Date.now() - (settings.worker.retention_days ?? 0) * DAY_MS);
+    return PRUNE_EVERY_MS;
+  }, log);
+
+  let server: ListeningServer | undefined;
+  let closing: Promise<void> | undefined;
+  const notReady = (): string | undefined =>
+    runner.phase === "running" ? store.commits.failure : "The worker is stopping.";
+
+  async function close(deadline: AbortSignal): Promise<void> {
+    await Promise.all([recovery.stop(), pruning.stop()]);
+    await runner.stop(deadline);
+    await Promise.all([tasks.stop(), webhooks.stop(), server?.close(), keys.close()]);
+    await Promise.all([services.languageServers.close()]);
+    await store.close();
+  }
+
+  return {
+    services,
+    store,
+    keys,
+    cards,
+    async listen(): ReturnType<Worker["listen"]> {
+      const access = new Access(settings, env, redactor);
+      const [{ listen }] = await Promise.all([import("./a2a/server.ts"), keys.load()]);
+      server = await listen({ settings, handler, cards, access, log, notReady });
+      await recovery.start();
+      webhooks.startDelivering();
+      if (settings.worker.retention_days) pruning.runIn(0);
+      return { url: server.url, token: access.token };
+    },
+    client: (caller = { name: OPERATOR, local: true }) => localClient(handler, caller),
+    readiness: () => skills.readiness(),
+    async reloadKeys(): Promise<void> {
+      await keys.reload();
+      recovery.reconsider();
+    },
+    close(deadline = AbortSignal.timeout(settings.worker.drain_seconds * 1000)): Promise<void> {
+      closing ??= close(deadline);
+      return closing;
+    },
+  };
+}
