@@ -57,11 +57,14 @@ rust_analyzer_from_debian() (
   rm -r apt
   micromamba create --yes --quiet --prefix "$prefix/sources" --override-channels --channel conda-forge \
     "rust-src<=$(rustc --version | cut -d' ' -f2)"
-  cat >bin/rust-analyzer <<SCRIPT
+  # With a lib beside its bin, the sandbox takes the whole folder for one installation.
+  mkdir lib
+  ln -s ../sources/lib/rustlib lib/rustlib
+  cat >bin/rust-analyzer <<'SCRIPT'
 #!/bin/sh
+prefix=$(dirname "$(dirname "$(readlink -f "$0")")")
 export LD_LIBRARY_PATH="$(echo "$prefix"/usr/lib/*-linux-gnu)"
-export RUST_SRC_PATH="$prefix/sources/lib/rustlib/src/rust/library"
-exec "$prefix/usr/bin/rust-analyzer" "\$@"
+exec "$prefix/usr/bin/rust-analyzer" "$@"
 SCRIPT
   chmod +x bin/rust-analyzer
   ln -sf "$prefix/bin/rust-analyzer" "$tools/bin/rust-analyzer"

@@ -6,10 +6,12 @@ import type {
 } from "vscode-languageserver-protocol";
 import { InputError } from "../base/errors.ts";
 import { Refused } from "./connection.ts";
+import { spotKey } from "./document.ts";
 import { type Inquiry, unlessRefused } from "./inquiry.ts";
 import { kindName } from "./outline.ts";
 import type { Place } from "./questions.ts";
-import type { Origin } from "./survey.ts";
+import type { Origin, Survey } from "./survey.ts";
+import { uriOf } from "./uris.ts";
 
 const METHOD_NOT_FOUND = -32601;
 
@@ -33,12 +35,21 @@ const notCallable = (): InputError =>
   new InputError('That is not a function or a method. For its uses, ask for "references".');
 
 /** Each call of the symbol, named after the function that makes it. */
-export async function callers(inquiry: Inquiry, origins: Origin[]): Promise<Place[]> {
+export async function callers(inquiry: Inquiry, { origins, references }: Survey): Promise<Place[]> {
+  const known = new Set(references.map(spotKey));
   const places = await Promise.all(
     origins.map(async (origin) => {
+      const { session } = origin;
+      // clangd names the file of any function that is called like the caller, such as its twin for another platform.
+      const fileOf = ({ uri }: CallHierarchyItem, start: Position): string => {
+        const claimed = session.spotAt(uri, start);
+        if (!session.spec.guessesDefinitions || (claimed && known.has(spotKey(claimed)))) return uri;
+        const real = references.find(({ document, offset }) => session.offsetOf(document, start) === offset);
+        return real ? uriOf(real.document.path) : uri;
+      };
       const calls = await callsOf<CallHierarchyIncomingCall>(inquiry, origin, "callHierarchy/incomingCalls");
       return calls?.flatMap(({ from, fromRanges }) =>
-        fromRanges.flatMap(({ start }) => placeOf(inquiry, origin, from, start)),
+        fromRanges.flatMap(({ start }) => placeOf(inquiry, origin, { ...from, uri: fileOf(from, start) }, start)),
       );
     }),
   );
@@ -51,7 +62,7 @@ export async function callees(inquiry: Inquiry, origin: Origin): Promise<Place[]
   const calls = await callsOf<CallHierarchyOutgoingCall>(inquiry, origin, "callHierarchy/outgoingCalls").catch(
     (error) => {
       const isMissing = error instanceof Refused && error.code === METHOD_NOT_FOUND;
-      throw isMissing ? new InputError(`This version of ${origin.session.spec.name} does not support callees.`) : error;
+      throw isMissing ? new InputError(`${origin.session.spec.name} does not support callees in this version.`) : error;
     },
   );
   if (!calls) throw notCallable();

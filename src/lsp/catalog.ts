@@ -11,7 +11,7 @@ import { gopls } from "./servers/go.ts";
 import { pylsp, pyright } from "./servers/python.ts";
 import { rustAnalyzer } from "./servers/rust.ts";
 import { typescript, typescriptLanguageServer } from "./servers/typescript.ts";
-import { anyOf, BLOCK_COMMENT, escapeRegExp, LINE_COMMENT, quoted } from "./source-text.ts";
+import { BLOCK_COMMENT, blanking, escapeRegExp, LINE_COMMENT, quoted } from "./source-text.ts";
 
 const BUILT_IN = [typescript, typescriptLanguageServer, pyright, pylsp, gopls, clangd, rustAnalyzer];
 
@@ -109,7 +109,7 @@ function customServer(name: string, { command, extensions, root_markers: markers
   return {
     name,
     languages: {},
-    syntax: { prose: anyOf(LINE_COMMENT, BLOCK_COMMENT, String.raw`(?<!\S)(?:#|--) [^\r\n]*`, quoted('"')) },
+    syntax: { withoutProse: blanking(LINE_COMMENT, BLOCK_COMMENT, String.raw`(?<!\S)(?:#|--) [^\r\n]*`, quoted('"')) },
     programs: [],
     install: `put ${command} on the worker's PATH, or correct navigation.servers.${name}.command`,
     rootMarkers: [],
@@ -138,8 +138,8 @@ function configured(name: string, given: Configured | undefined): ServerSpec {
     ready: readySignal(given) ?? base.ready,
     // Other options can make any server run a project's code.
     onlyReads: base.onlyReads && !given.args && Object.keys(given.initialization_options).length === 0,
-    launch: (site) => {
-      const launch = base.launch(site);
+    launch: async (site) => {
+      const launch = await base.launch(site);
       return {
         ...launch,
         args: given.args ?? launch.args,

@@ -2,6 +2,7 @@ import type { Diagnostic, FullDocumentDiagnosticReport } from "vscode-languagese
 import type { Document } from "./document.ts";
 import type { Inquiry } from "./inquiry.ts";
 import type { Answer, Problem } from "./questions.ts";
+import type { Checked, DiagnosticsChannel } from "./server-spec.ts";
 import type { Session } from "./session.ts";
 import { uriOf } from "./uris.ts";
 
@@ -15,11 +16,11 @@ export async function problemsIn(inquiry: Inquiry, document: Document): Promise<
   const session = await inquiry.sessionFor(document.path);
   session.open(document.path);
   await inquiry.untilReady(session);
-  const diagnostics = await inquiry.remember(session, `diagnostics ${document.path}`, () =>
+  const { diagnostics, gap } = await inquiry.remember(session, `diagnostics ${document.path}`, () =>
     fresh(inquiry, session, document),
   );
   inquiry.addGapsOf(session);
-  if (session.spec.diagnosticsGap) inquiry.addGap(session.spec.diagnosticsGap);
+  for (const reason of [gap, session.spec.diagnosticsGap]) if (reason) inquiry.addGap(reason);
   for (const { code, message } of diagnostics)
     if (UNCHECKED.has(code)) inquiry.addGap(textOf(message).split("\n")[0] ?? "");
 
@@ -36,23 +37,25 @@ export async function problemsIn(inquiry: Inquiry, document: Document): Promise<
 
 const textOf = (message: Diagnostic["message"]): string => (typeof message === "string" ? message : message.value);
 
-async function fresh(inquiry: Inquiry, session: Session, { path }: Document): Promise<Diagnostic[]> {
+async function fresh(inquiry: Inquiry, session: Session, { path }: Document): Promise<Checked> {
   const { state, connection, spec } = session;
   const uri = uriOf(path);
   const request = <Result>(method: string, params: object): Promise<Result> =>
     inquiry.request<Result>(session, method, params);
-  const publishedBy = async (method: string, params: object, work: RegExp): Promise<Diagnostic[]> => {
+  const publishedBy: DiagnosticsChannel["publishedBy"] = async (method, params, work) => {
     await connection.until(() => !state.isWorkingOn(work), inquiry.signal);
     const before = state.timesFinished(work);
     connection.notify(method, params);
     await connection.until(() => state.timesFinished(work) > before && !state.isWorkingOn(work), inquiry.signal);
     // What the work found is published just after it is said to have ended.
     await request("textDocument/documentSymbol", { textDocument: { uri } });
-    return state.published.get(path)?.diagnostics ?? [];
+    return state.published;
   };
-  if (spec.diagnose) return spec.diagnose({ uri, request, publishedBy });
+  if (spec.diagnose)
+    return spec.diagnose({ path, uri, nameOf: (file) => inquiry.sources.nameOf(file), request, publishedBy });
   if (state.capabilities.diagnosticProvider) {
-    return (await request<FullDocumentDiagnosticReport>("textDocument/diagnostic", { textDocument: { uri } })).items;
+    const { items } = await request<FullDocumentDiagnosticReport>("textDocument/diagnostic", { textDocument: { uri } });
+    return { diagnostics: items };
   }
 
   state.published.delete(path);
@@ -61,9 +64,9 @@ async function fresh(inquiry: Inquiry, session: Session, { path }: Document): Pr
     state.published.has(path) && (state.published.get(path)?.version ?? version) >= version;
   await connection.until(isCurrent, inquiry.signal);
   const published = state.published.get(path);
-  if (published?.version === undefined)
-    inquiry.addGap(`${spec.name} does not say which version of the file it checked`);
-  return published?.diagnostics ?? [];
+  const gap =
+    published?.version === undefined ? `${spec.name} does not say which version of the file it checked` : undefined;
+  return { diagnostics: published?.diagnostics ?? [], gap };
 }
 
 /** Takes a file's diagnostics now, and again when the result is called, to tell what an edit in between added. */

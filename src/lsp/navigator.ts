@@ -1,3 +1,4 @@
+import { setMaxListeners } from "node:events";
 import { extname } from "node:path";
 import { isWithin } from "../base/contained-path.ts";
 import { InputError } from "../base/errors.ts";
@@ -47,6 +48,7 @@ export class Navigator {
     const timeoutMs = how.timeoutMs ?? this.#options.settings.navigation.timeout_seconds * 1000;
     const startedAt = performance.now();
     const [stop, stopWaiting] = [new AbortController(), new AbortController()];
+    setMaxListeners(0, stop.signal, stopWaiting.signal);
     const giveUp = (reason: unknown): void => {
       stop.abort(reason);
       stopWaiting.abort(reason);

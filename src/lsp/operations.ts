@@ -63,7 +63,7 @@ const AT_A_SPOT: Record<Exclude<Operation, "document-symbols" | "workspace-symbo
   "signature-help": { needs: "signatureHelpProvider", run: signatureHelp },
   callers: {
     needs: "callHierarchyProvider",
-    run: async (inquiry, origin) => located(await callers(inquiry, (await survey(inquiry, origin)).origins)),
+    run: async (inquiry, origin) => located(await callers(inquiry, await survey(inquiry, origin))),
   },
   callees: { needs: "callHierarchyProvider", run: async (inquiry, origin) => located(await callees(inquiry, origin)) },
   rename: {
@@ -136,9 +136,10 @@ async function explainNothing(inquiry: Inquiry, { session, spot }: Origin): Prom
   inquiry.addGap(`${session.spec.name} can't resolve "${word}" here. ${why}`);
 }
 
-async function documentNamed({ sources }: Inquiry, file: string): Promise<Document> {
+async function documentNamed({ sources, catalog }: Inquiry, file: string): Promise<Document> {
   const document = sources.read(resolve(sources.root, file));
-  if (document) return document;
+  // Errors quote the file, so one that is not source code, such as `.env`, is refused first.
+  if (document && catalog.serverFor(document.path)) return document;
   await containedPath(sources.root, file);
   throw new InputError(
     `file: there is no source file ${file} in the workspace. Give its path from the workspace's root.`,

@@ -21,6 +21,8 @@ export interface Declared {
   kind: string;
   isLocal: boolean;
   spot: Spot;
+  /** Where its body ends, if that is known. */
+  end?: number;
 }
 
 export function placeOfDeclared(inquiry: Inquiry, { spot, path, kind }: Declared): Place {
@@ -57,7 +59,7 @@ export function outlineOf(inquiry: Inquiry, session: Session, document: Document
       const kind = kindName(symbol.kind);
       const spot = nameWithin(session, document, names.at(-1) ?? "", symbol.selectionRange);
       if (names.length > 0 && !implemented && !isInImport(spot, session.spec.syntax)) {
-        declared.push({ path, kind, isLocal, spot });
+        declared.push({ path, kind, isLocal, spot, end: session.offsetOf(document, symbol.range.end) });
       }
       for (const child of symbol.children ?? []) visit(child, path, isLocal || BODIES.has(kind));
     };
@@ -87,7 +89,9 @@ function asTree(symbols: (DocumentSymbol | SymbolInformation)[]): DocumentSymbol
   for (const { name, kind, location } of flat.sort((a, b) => compare(a.location.range.start, b.location.range.start))) {
     const { range } = location;
     const symbol: DocumentSymbol = { name, kind, range, selectionRange: range, children: [] };
-    while (open.length > 0 && compare((open.at(-1) as DocumentSymbol).range.end, range.end) <= 0) open.pop();
+    const holds = (outer: Range): boolean =>
+      compare(outer.start, range.start) < 0 && compare(outer.end, range.end) >= 0;
+    open.length = open.findLastIndex((outer) => holds(outer.range)) + 1;
     (open.at(-1)?.children ?? top).push(symbol);
     open.push(symbol);
   }

@@ -4,8 +4,8 @@ import type { ColumnUnit, Document, Spot } from "./document.ts";
 
 /** Just enough of a language's syntax to tell which mentions of a name are worth asking a server about. */
 export interface Syntax {
-  /** Comments and strings. */
-  prose: RegExp;
+  /** The text with spaces in place of its comments and strings. */
+  withoutProse(text: string): string;
   /** Import statements, matched once the prose is blanked out. */
   imports?: RegExp;
 }
@@ -25,6 +25,8 @@ export interface Site {
   env: Environment;
   /** The folders of the workspace that hold one of the server's root markers. */
   projects(): string[];
+  /** What a command prints when it runs in the project, sandboxed. Undefined if it fails. */
+  outputOf(command: string): Promise<string | undefined>;
 }
 
 export interface Launch {
@@ -62,15 +64,30 @@ export interface Unlisted {
   /** Whether the server listed nothing at all in this file. */
   isSilent: boolean;
   declaration: Spot;
+  /** Whether the symbol is named through a value, or on its own. */
+  reach: "member" | "global";
   root: string;
   compiled: Launch["compiled"];
 }
 
 export interface DiagnosticsChannel {
+  path: string;
   uri: string;
+  nameOf(path: string): string;
   request<Result>(method: string, params: object): Promise<Result>;
-  /** Sends the notification, and gives what is published for the file by the end of the work that it starts. */
-  publishedBy(method: string, params: object, work: RegExp): Promise<Diagnostic[]>;
+  /** Sends the notification, and gives what is published, by file, at the end of the work that it starts. */
+  publishedBy(method: string, params: object, work: RegExp): Promise<ReadonlyMap<string, Published>>;
+}
+
+export interface Published {
+  diagnostics: Diagnostic[];
+  version: number | undefined;
+}
+
+export interface Checked {
+  diagnostics: Diagnostic[];
+  /** Why there may be more. */
+  gap?: string | undefined;
 }
 
 /** Everything that is particular to one language server. */
@@ -85,7 +102,7 @@ export interface ServerSpec {
   programs: string[];
   /** The line that installs it. */
   install: string;
-  launch(site: Site): Launch;
+  launch(site: Site): Launch | Promise<Launch>;
   /** It never runs a project's code, so the user's own checkout needs no sandbox. */
   onlyReads?: boolean;
 
@@ -115,11 +132,15 @@ export interface ServerSpec {
   findsNames?: "open-outlines" | "outlines" | "index";
   /** The mentions that the server may have overlooked, as opposed to ruled out. Each is checked on its own. */
   blindSpots(unlisted: Unlisted): Spot[];
+  /** In code that it does not compile, it offers anything of the same name as the definition. */
+  guessesDefinitions?: boolean;
+  /** The usual causes of a name that it can't resolve. */
+  whyUnresolved?: string;
   /** Other words by which a file may import the declaration. */
   aliases?(declaration: Spot): string[];
 
   /** For servers whose standard diagnostics are incomplete or can't be told from stale ones. */
-  diagnose?(channel: DiagnosticsChannel): Promise<Diagnostic[]>;
+  diagnose?(channel: DiagnosticsChannel): Promise<Checked>;
   /** Why its diagnostics never amount to "no errors". */
   diagnosticsGap?: string;
 }

@@ -1,15 +1,10 @@
-import type { Diagnostic, PublishDiagnosticsParams, ServerCapabilities } from "vscode-languageserver-protocol";
-import type { Launch, ReadySignal, ServerSpec } from "./server-spec.ts";
+import type { PublishDiagnosticsParams, ServerCapabilities } from "vscode-languageserver-protocol";
+import type { Launch, Published, ReadySignal, ServerSpec } from "./server-spec.ts";
 import { pathOf } from "./uris.ts";
 
 interface Progress {
   token: string | number;
   value: { kind: "begin" | "report" | "end"; title?: string; message?: string };
-}
-
-export interface Published {
-  diagnostics: Diagnostic[];
-  version: number | undefined;
 }
 
 /** What a server has told us unasked: whether it is ready, what troubles it, and the diagnostics that it pushed. */

@@ -4,7 +4,14 @@ import type { Syntax } from "./server-spec.ts";
 export const LINE_COMMENT = String.raw`//[^\r\n]*`;
 export const BLOCK_COMMENT = String.raw`/\*[\s\S]*?(?:\*/|$)`;
 export const quoted = (quote: string): string => String.raw`${quote}(?:\\.|[^${quote}\\\r\n])*${quote}`;
-export const anyOf = (...patterns: string[]): RegExp => new RegExp(patterns.join("|"), "g");
+export const blanked = (text: string): string => " ".repeat(text.length);
+
+/** Blanks out whatever one of the patterns matches. */
+export function blanking(...patterns: string[]): Syntax["withoutProse"] {
+  const pattern = new RegExp(patterns.join("|"), "g");
+  return (text) => text.replace(pattern, blanked);
+}
+
 export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 /** What stands before a name that is being used, and never before one that is being declared. */
@@ -19,13 +26,12 @@ interface Views {
 }
 
 const viewsByDocument = new WeakMap<Document, Views>();
-const blank = (text: string, pattern: RegExp): string => text.replace(pattern, (match) => " ".repeat(match.length));
 
 function viewsOf(document: Document, syntax: Syntax): Views {
   let views = viewsByDocument.get(document);
   if (!views) {
-    const code = blank(document.text, syntax.prose);
-    views = { code, body: syntax.imports ? blank(code, syntax.imports) : code };
+    const code = syntax.withoutProse(document.text);
+    views = { code, body: syntax.imports ? code.replace(syntax.imports, blanked) : code };
     viewsByDocument.set(document, views);
   }
   return views;
@@ -53,7 +59,12 @@ export function mayDeclare(spot: Spot, syntax: Syntax): boolean {
   return !isInImport(spot, syntax) && !USE.test(spot.document.text.slice(Math.max(0, spot.offset - 20), spot.offset));
 }
 
-/** The line, up to the spot. */
-export function textBefore({ document, offset }: Spot): string {
-  return document.text.slice(offset - document.positionAt(offset, "utf-16").character, offset);
+/** As in `value.name` or `pointer->name`. */
+export function isAfterDot({ document, offset }: Spot): boolean {
+  return /(?:(?<!\.)\.|->)$/.test(document.text.slice(Math.max(0, offset - 2), offset));
+}
+
+/** The name before the spot and its separator, as `os` is before `path` in `os.path`. Empty where there is none. */
+export function qualifierOf({ document, offset }: Spot, separator: string): string {
+  return document.text.endsWith(separator, offset) ? document.wordAt(offset - separator.length).word : "";
 }

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { mkdirSync, realpathSync } from "node:fs";
-import { join } from "node:path";
+import { lstatSync, mkdirSync, readlinkSync, realpathSync } from "node:fs";
+import { basename, dirname, join, resolve } from "node:path";
 import { isWithin } from "../base/contained-path.ts";
 import { Bounds } from "../sandbox/bounds.ts";
 import type { Access } from "../sandbox/sandbox.ts";
@@ -33,7 +33,7 @@ export async function startServer(place: ServerPlace, options: LanguageServerOpt
   // A worktree's scratch folder goes when the worktree does.
   const folder = join(given.scratch ?? settings.data_dir, "navigation", `${spec.name}-${digest(root)}`);
   const [cache, setup] = [madeFolder(folder, "cache"), madeFolder(folder, "setup")];
-  const launch = spec.launch({
+  const launch = await spec.launch({
     workspaceRoot: workspace.root,
     root,
     program: realOrNothing(program) ?? program,
@@ -41,6 +41,11 @@ export async function startServer(place: ServerPlace, options: LanguageServerOpt
     setup,
     env,
     projects: () => sources.foldersWith(spec.rootMarkers),
+    outputOf: async (command) => {
+      const access = { readable: [workspace.root], hidden: given.hidden };
+      const { exitCode, output } = await sandbox.run(command, { cwd: root, access, timeoutMs: 10_000 });
+      return exitCode === 0 ? output.trim() : undefined;
+    },
   });
 
   const holdsWorkspace = (path: string): boolean => isWithin(path, workspace.root);
@@ -59,7 +64,7 @@ export async function startServer(place: ServerPlace, options: LanguageServerOpt
     writable: [cache, ...(given.writable ?? []).filter((path) => !holdsWorkspace(path))],
     env: { ...launch.env, ...given.env },
   };
-  const child = await sandbox.spawn([program, ...launch.args], { cwd: root, access, trusted });
+  const child = await sandbox.spawn([pastLinks(program), ...launch.args], { cwd: root, access, trusted });
 
   const seen = new Map<string, boolean>();
   let bounds: Bounds | undefined;
@@ -71,6 +76,13 @@ export async function startServer(place: ServerPlace, options: LanguageServerOpt
     return seen.get(path) === true;
   };
   return { launch, canSee, process: { ...child, ended: child.exited.then((code) => `exited with code ${code}`) } };
+}
+
+/** The links on the way may be out of the sandbox's sight. One that changes the name stays: a proxy goes by its name. */
+function pastLinks(program: string): string {
+  const path = join(realpathSync(dirname(program)), basename(program));
+  const target = lstatSync(path).isSymbolicLink() ? resolve(dirname(path), readlinkSync(path)) : undefined;
+  return target && basename(target) === basename(path) ? pastLinks(target) : path;
 }
 
 const digest = (text: string): string => createHash("sha256").update(text).digest("hex").slice(0, 16);

@@ -100,7 +100,7 @@ func run() int {
 	return «value»parser.«parse member»parse() + «use call»double(«arg»2)
 }
 `,
-    "café au lait.go": windows(`package sample; /* 🎉漢 */ var alias = «use»double
+    "café au lait.go": windows(`package sample; /* 🎉漢 */ var early = «use call»double(0)
 func party() int { return len("🎉漢字") + «use call»double(3) }
 `),
   },

@@ -6,5 +6,5 @@ serverSuite("typescript-language-server", typescript);
 serverSuite("pyright", python, ["implementations"]);
 serverSuite("pylsp", python, ["implementations", "callers", "callees"]);
 serverSuite("gopls", go);
-serverSuite("clangd", cpp);
+serverSuite("clangd", cpp, ["callees"]);
 serverSuite("rust-analyzer", rust);

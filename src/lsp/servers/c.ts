@@ -4,7 +4,7 @@ import { isWithin } from "../../base/contained-path.ts";
 import { realOrNothing } from "../../sandbox/toolchains.ts";
 import type { Document, Spot } from "../document.ts";
 import type { ServerSpec, Unlisted } from "../server-spec.ts";
-import { anyOf, BLOCK_COMMENT, LINE_COMMENT, quoted } from "../source-text.ts";
+import { BLOCK_COMMENT, blanking, isAfterDot, LINE_COMMENT, quoted } from "../source-text.ts";
 
 const DATABASE = "compile_commands.json";
 const databaseOf = (root: string): string | undefined =>
@@ -31,9 +31,17 @@ function isConditional({ text }: Document, offset: number): boolean {
   return count(/^[ \t]*#\s*if/gm) > count(/^[ \t]*#\s*endif/gm);
 }
 
-function uncompiledMentions({ document, mentions, isSilent, compiled }: Unlisted): Spot[] {
+function isInMacro(document: Document, offset: number): boolean {
+  let { line } = document.positionAt(offset, "utf-16");
+  while (line > 0 && document.lineText(line - 1).endsWith("\\")) line--;
+  return /^\s*#\s*define\b/.test(document.lineText(line));
+}
+
+/** Many structs have a member of the same name, so only code that may not have been compiled is checked for those. */
+function uncompiledMentions({ document, mentions, isSilent, reach, compiled }: Unlisted): Spot[] {
+  if (reach === "global") return mentions.filter((spot) => !isAfterDot(spot));
   if (isSilent && !compiled?.has(document.path)) return mentions;
-  return mentions.filter(({ offset }) => isConditional(document, offset));
+  return mentions.filter(({ offset }) => isConditional(document, offset) || isInMacro(document, offset));
 }
 
 export const clangd: ServerSpec = {
@@ -43,17 +51,24 @@ export const clangd: ServerSpec = {
     ...Object.fromEntries([".cc", ".cpp", ".cxx", ".hh", ".hpp", ".hxx"].map((extension) => [extension, "cpp"])),
   },
   syntax: {
-    prose: anyOf(LINE_COMMENT, BLOCK_COMMENT, quoted('"'), quoted("'"), String.raw`#[ \t]*include[ \t]*<[^>\r\n]*>`),
+    withoutProse: blanking(
+      LINE_COMMENT,
+      BLOCK_COMMENT,
+      quoted('"'),
+      quoted("'"),
+      String.raw`#[ \t]*include[ \t]*<[^>\r\n]*>`,
+    ),
   },
   programs: ["clangd", ...Array.from({ length: 12 }, (_, index) => `clangd-${25 - index}`)],
   install: "apt-get install clangd (on macOS: brew install llvm)",
-  onlyReads: true,
   rootMarkers: [DATABASE, `build/${DATABASE}`, "compile_flags.txt"],
   restartOn: /\/(?:compile_commands\.json|compile_flags\.txt|\.clangd)$/,
   ready: { by: "progress", title: /^indexing/ },
   indexesWithDiagnostics: true,
   countsBom: true,
   findsNames: "index",
+  guessesDefinitions: true,
+  whyUnresolved: "It may be in a macro's body, under an #if that is off, or in a file that does not compile here",
   blindSpots: uncompiledMentions,
   launch: ({ root, workspaceRoot, cache }) => {
     const args = ["--log=error", "--limit-results=0", "--limit-references=0", "--rename-file-limit=0"];

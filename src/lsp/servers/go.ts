@@ -2,7 +2,7 @@ import { existsSync } from "node:fs";
 import { delimiter, join, relative } from "node:path";
 import { homeOf } from "../../sandbox/toolchains.ts";
 import type { ServerSpec } from "../server-spec.ts";
-import { anyOf, BLOCK_COMMENT, LINE_COMMENT, quoted } from "../source-text.ts";
+import { BLOCK_COMMENT, blanking, LINE_COMMENT, quoted } from "../source-text.ts";
 
 const PLATFORMS =
   "aix|android|darwin|dragonfly|freebsd|illumos|ios|js|linux|netbsd|openbsd|plan9|solaris|wasip1|windows|zos|" +
@@ -13,7 +13,7 @@ const NOT_ALWAYS_BUILT = new RegExp(`_(?:${PLATFORMS})(?:_test)?\\.go$|(?:^|/)(?
 export const gopls: ServerSpec = {
   name: "gopls",
   languages: { ".go": "go" },
-  syntax: { prose: anyOf(LINE_COMMENT, BLOCK_COMMENT, "`[^`]*`", quoted('"'), quoted("'")) },
+  syntax: { withoutProse: blanking(LINE_COMMENT, BLOCK_COMMENT, "`[^`]*`", quoted('"'), quoted("'")) },
   programs: ["gopls"],
   install: "go install golang.org/x/tools/gopls@latest",
   rootMarkers: ["go.mod"],
@@ -24,6 +24,7 @@ export const gopls: ServerSpec = {
   troubleProgress: /^Error loading workspace/,
   countsBom: true,
   findsNames: "outlines",
+  whyUnresolved: "A build tag or another platform may leave the file out, or its module may not load",
   blindSpots: ({ document, mentions, isSilent, root }) =>
     isSilent && (NOT_ALWAYS_BUILT.test(relative(root, document.path)) || /^\/\/go:build /m.test(document.text))
       ? mentions

@@ -4,19 +4,23 @@ import { isWithin } from "../../base/contained-path.ts";
 import { installationOf } from "../../sandbox/toolchains.ts";
 import type { Spot } from "../document.ts";
 import type { ServerSpec, Site, Unlisted } from "../server-spec.ts";
-import { anyOf, isInImport, quoted, textBefore } from "../source-text.ts";
+import { blanked, isAfterDot, isInImport, qualifierOf, quoted } from "../source-text.ts";
+
+const STRING = [String.raw`"""[\s\S]*?"""`, String.raw`'''[\s\S]*?'''`, quoted('"'), quoted("'")].join("|");
+const PROSE = new RegExp(String.raw`#[^\r\n]*|(\b(?:r?[ft]|[ft]r))?(?:${STRING})`, "gi");
+
+/** The fields of an f-string are code. */
+function withoutProse(text: string): string {
+  return text.replace(PROSE, (prose, prefix) =>
+    prefix ? prose.replace(/\{\{|(\{[^{}]*\})|[^{]+/g, (part, field) => field ?? blanked(part)) : blanked(prose),
+  );
+}
 
 const language = {
   languages: { ".py": "python", ".pyi": "python" },
   embeddedIn: [".pyx", ".ipynb"],
   syntax: {
-    prose: anyOf(
-      String.raw`#[^\r\n]*`,
-      String.raw`"""[\s\S]*?"""`,
-      String.raw`'''[\s\S]*?'''`,
-      quoted('"'),
-      quoted("'"),
-    ),
+    withoutProse,
     imports: /^[ \t]*(?:from[ \t]+\S+[ \t]+)?import[ \t]+(?:\([^)]*\)|[^\r\n;]*)/gm,
   },
   rootMarkers: ["pyrightconfig.json", "pyproject.toml", "setup.py", "setup.cfg"],
@@ -46,11 +50,10 @@ function environmentOf({ root, workspaceRoot, env, projects }: Site): PythonEnvi
 }
 
 /** An attribute of a value whose type is unknown may be any member of that name, and an import may not resolve. */
-function untypedUses({ mentions, declaration }: Unlisted): Spot[] {
-  const isMember = /^\s/.test(textBefore(declaration));
-  return mentions.filter((spot) =>
-    spot.document.text[spot.offset - 1] === "." ? isMember : !isMember && isInImport(spot, language.syntax),
-  );
+function untypedUses({ mentions, declaration, reach }: Unlisted): Spot[] {
+  if (reach === "member") return mentions.filter(isAfterDot);
+  const modules = declaration.document.path.split(/[/.]/).slice(-3, -1);
+  return mentions.filter((spot) => isInImport(spot, language.syntax) || modules.includes(qualifierOf(spot, ".")));
 }
 
 function mayBeExcluded({ root, document }: Unlisted): boolean {

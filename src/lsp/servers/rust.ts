@@ -1,10 +1,11 @@
-import { existsSync, mkdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import type { Diagnostic, FullDocumentDiagnosticReport } from "vscode-languageserver-protocol";
-import { homeOf } from "../../sandbox/toolchains.ts";
+import type { FullDocumentDiagnosticReport } from "vscode-languageserver-protocol";
+import { homeOf, installationOf, realOrNothing } from "../../sandbox/toolchains.ts";
 import { copyRegistrySettings } from "../../workspace/lending.ts";
-import type { DiagnosticsChannel, ServerSpec, Site } from "../server-spec.ts";
-import { anyOf, BLOCK_COMMENT, LINE_COMMENT } from "../source-text.ts";
+import type { Spot } from "../document.ts";
+import type { Checked, DiagnosticsChannel, ServerSpec, Site, Unlisted } from "../server-spec.ts";
+import { BLOCK_COMMENT, blanking, LINE_COMMENT, qualifierOf } from "../source-text.ts";
 
 /** A Cargo home with the user's downloaded crates and registry settings, but not their credentials. */
 function lendCrates({ setup, env }: Site): { home: string; readable: string[] } {
@@ -20,19 +21,53 @@ function lendCrates({ setup, env }: Site): { home: string; readable: string[] } 
   return { home, readable };
 }
 
+/**
+ * The standard library's sources, less their workspace manifest. With it the server wants their dependencies from the
+ * network, and offline it then resolves nothing that passes through `std`, not even the arguments of `vec!`.
+ */
+async function lendStandardLibrary({ setup, env, program, outputOf }: Site): Promise<string | undefined> {
+  const toolchains = [await outputOf("RUSTUP_AUTO_INSTALL=0 rustc --print sysroot"), installationOf(program, env)];
+  const library = [env.RUST_SRC_PATH, ...toolchains.map((root) => root && join(root, "lib/rustlib/src/rust/library"))]
+    .map((folder) => folder && realOrNothing(folder))
+    .find((folder) => folder && existsSync(join(folder, "core/src/lib.rs")));
+  if (!library) return undefined;
+  const lent = join(setup, "library");
+  rmSync(lent, { recursive: true, force: true });
+  mkdirSync(lent);
+  for (const name of readdirSync(library))
+    if (!name.startsWith("Cargo.")) symlinkSync(join(library, name), join(lent, name));
+  return lent;
+}
+
 /** Its own checks miss borrow and trait errors, which only `cargo check` finds. */
-async function checkWithCargo({ uri, request, publishedBy }: DiagnosticsChannel): Promise<Diagnostic[]> {
-  const compiler = await publishedBy("rust-analyzer/runFlycheck", { textDocument: null }, /^cargo check/);
+async function checkWithCargo({ path, uri, nameOf, request, publishedBy }: DiagnosticsChannel): Promise<Checked> {
+  const published = await publishedBy("rust-analyzer/runFlycheck", { textDocument: null }, /^cargo check/);
+  const compiler = published.get(path)?.diagnostics ?? [];
+  const failing = [...published].filter(([, { diagnostics }]) => diagnostics.some(({ severity }) => severity === 1));
   const { items } = await request<FullDocumentDiagnosticReport>("textDocument/diagnostic", { textDocument: { uri } });
   const lines = new Set(compiler.map(({ range }) => range.start.line));
-  return [...compiler, ...items.filter(({ range }) => !lines.has(range.start.line))];
+  const stoppedAt = failing.some(([file]) => file === path) ? undefined : failing[0]?.[0];
+  return {
+    diagnostics: [...compiler, ...items.filter(({ range }) => !lines.has(range.start.line))],
+    gap: stoppedAt && `The compiler may have stopped before this file, at the errors in ${nameOf(stoppedAt)}`,
+  };
+}
+
+/** It skips code that `cfg` turns off or no `mod` names, and macros that it can't expand. `Vec::new` is plainly not ours. */
+function unexpandedUses({ mentions, declaration }: Unlisted): Spot[] {
+  const headers = declaration.document.text.match(/^[ \t]*(?:pub\S* )?(?:impl|enum|trait)\b[^{;]*/gm)?.join(" ");
+  const holders = new Set(["Self", ...(headers?.split(/\W+/) ?? [])]);
+  return mentions.filter((spot) => {
+    const qualifier = qualifierOf(spot, "::");
+    return !/^[A-Z]./.test(qualifier) || holders.has(qualifier);
+  });
 }
 
 export const rustAnalyzer: ServerSpec = {
   name: "rust-analyzer",
   languages: { ".rs": "rust" },
   syntax: {
-    prose: anyOf(
+    withoutProse: blanking(
       LINE_COMMENT,
       BLOCK_COMMENT,
       String.raw`\br(#*)"[\s\S]*?"\1`,
@@ -54,12 +89,13 @@ export const rustAnalyzer: ServerSpec = {
   countsBom: true,
   findsNames: "outlines",
   diagnose: checkWithCargo,
-  // Code that `cfg` turns off is skipped, and so is a whole file that no `mod` names. One mention shows the latter.
-  blindSpots: ({ document, mentions, isSilent }) =>
-    /#!?\[cfg\((?!test\))/.test(document.text) ? mentions : mentions.slice(0, isSilent ? 1 : 0),
-  launch: (site) => {
+  whyUnresolved: "It may be in a macro's body, under a cfg that is off, or in a file that no mod names",
+  blindSpots: unexpandedUses,
+  launch: async (site) => {
     const { home, readable } = lendCrates(site);
-    const options = { checkOnSave: false, cachePriming: { enable: false } };
+    const sysrootSrc = await lendStandardLibrary(site);
+    if (site.env.RUST_SRC_PATH) readable.push(site.env.RUST_SRC_PATH);
+    const options = { checkOnSave: false, cachePriming: { enable: false }, cargo: { sysrootSrc } };
     return {
       args: [],
       env: { CARGO_HOME: home, CARGO_NET_OFFLINE: "true", CARGO_TARGET_DIR: site.cache, RUSTUP_AUTO_INSTALL: "0" },

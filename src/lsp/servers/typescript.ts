@@ -1,15 +1,25 @@
 import { existsSync } from "node:fs";
 import { createRequire } from "node:module";
 import { basename, dirname, extname, join } from "node:path";
-import type { Diagnostic, Position } from "vscode-languageserver-protocol";
+import type { Position } from "vscode-languageserver-protocol";
 import { packageFile } from "../../base/package-files.ts";
-import type { DiagnosticsChannel, ServerSpec } from "../server-spec.ts";
-import { anyOf, BLOCK_COMMENT, isInImport, LINE_COMMENT, quoted } from "../source-text.ts";
+import type { Spot } from "../document.ts";
+import type { Checked, DiagnosticsChannel, ServerSpec, Unlisted } from "../server-spec.ts";
+import { isAfterDot, isInImport } from "../source-text.ts";
+import { withoutJavaScriptProse } from "./javascript-prose.ts";
 
 const syntax = {
-  prose: anyOf(LINE_COMMENT, BLOCK_COMMENT, quoted('"'), quoted("'")),
+  withoutProse: withoutJavaScriptProse,
   imports: /\b(?:import|export)\s[^;=()]{0,2000}?\sfrom\b/g,
 };
+
+/** A member of `any` may be any member, and an import that does not resolve hides every use in its file. */
+function untypedUses({ document, mentions, isSilent, reach }: Unlisted): Spot[] {
+  if (reach === "member") return mentions.filter(isAfterDot);
+  if (!isSilent) return [];
+  if (/\brequire\(|\bimport\(|\bimport \* as\b/.test(document.text)) return mentions;
+  return mentions.filter((spot) => isInImport(spot, syntax));
+}
 
 const language = {
   languages: {
@@ -28,8 +38,7 @@ const language = {
   searchesOpenProjects: true,
   restartOn: /\/(?:[tj]sconfig[^/]*\.json|package\.json|node_modules(?:\/(?!\.(?:cache|vite|tmp))[^/]+)?)$/,
   ready: { by: "blocking" },
-  // An import that does not resolve, such as through a bundler's alias, hides every use in its file.
-  blindSpots: ({ mentions, isSilent }) => mentions.filter((spot) => isSilent && isInImport(spot, syntax)),
+  blindSpots: untypedUses,
   // A default export is imported under any name, but always from its module's.
   aliases: ({ document: { path, text }, offset }) => {
     const name = /^[\w$]*/.exec(text.slice(offset, offset + 200))?.[0];
@@ -93,7 +102,7 @@ interface TsserverDiagnostic {
 }
 
 /** It publishes diagnostics in instalments and without a version, so they are taken from tsserver itself. */
-async function askTsserver({ uri, request }: DiagnosticsChannel): Promise<Diagnostic[]> {
+async function askTsserver({ uri, request }: DiagnosticsChannel): Promise<Checked> {
   const answers = await Promise.all(
     ["syntacticDiagnosticsSync", "semanticDiagnosticsSync"].map((command) =>
       request<{ body?: TsserverDiagnostic[] }>("workspace/executeCommand", {
@@ -106,7 +115,7 @@ async function askTsserver({ uri, request }: DiagnosticsChannel): Promise<Diagno
     line: line - 1,
     character: offset - 1,
   });
-  return answers.flatMap((answer) => {
+  const diagnostics = answers.flatMap((answer) => {
     if (!answer?.body) throw new Error("tsserver gave no diagnostics for the file. Ask again.");
     return answer.body.map(({ start, end, text, code, category }) => ({
       range: { start: position(start), end: position(end) },
@@ -115,6 +124,7 @@ async function askTsserver({ uri, request }: DiagnosticsChannel): Promise<Diagno
       code,
     }));
   });
+  return { diagnostics };
 }
 
 export const typescriptLanguageServer: ServerSpec = {
