@@ -80,13 +80,14 @@ export async function reportOnEdit(
     if (!after.diagnostics) return `The file was not checked for errors: ${after.reason}`;
     const serious = after.diagnostics.filter(({ severity }) => severity !== "information");
     const added = addedSince(before?.diagnostics ?? [], serious);
-    if (added.length === 0) return undefined;
+    const doubt = after.reason && `The file was not fully checked for errors: ${after.reason}`;
+    if (added.length === 0) return doubt;
     const lines = added
       .slice(0, MAX_REPORTED)
       .map(({ file, line, column, severity, message }) => `${file}:${line}:${column}: ${severity}: ${message}`);
     const rest = added.length > MAX_REPORTED ? [`and ${added.length - MAX_REPORTED} more`] : [];
     const title = before && !before.diagnostics ? "Problems in this file:" : "New problems after this edit:";
-    return [title, ...lines, ...rest].join("\n");
+    return [title, ...lines, ...rest, ...(doubt ? [doubt] : [])].join("\n");
   };
 }
 

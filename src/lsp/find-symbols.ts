@@ -26,14 +26,17 @@ export async function symbolsNamed(inquiry: Inquiry, symbol: string, within?: Do
   const files = within ? [within.path] : await inquiry.sources.filesWith(name, "word");
   const mentioned = mentionedIn(inquiry, files, wholeWord(name));
 
-  const named = await declaredIn(inquiry, mentioned, name, (found) => found === name);
-  const fitting = named.filter((declared) => fits(inquiry, declared, names));
+  const declaring = (some: Mentioned[]): Promise<Declared[]> =>
+    declaredIn(inquiry, some, name, (found) => found === name);
+  const holder = names.slice(0, -1).findLast((qualifier) => qualifier !== "crate") ?? "";
+  const near = mentioned.filter(({ document }) => document.path.includes(holder) || document.text.includes(holder));
+  const fitting = (await declaring(near)).filter((declared) => fits(inquiry, declared, names));
   const exact = within ? fitting.filter(({ path }) => path.length === names.length) : [];
   const best = [exact, fitting.filter(({ isLocal }) => !isLocal), fitting].find((tier) => tier.length > 0);
   const found = await distinct(inquiry, best ?? usesOf(mentioned, names));
   if (found.length > 0) return found;
 
-  const others = [...new Set(named.map(({ path }) => path.join(".")))].slice(0, 10);
+  const others = [...new Set((await declaring(mentioned)).map(({ path }) => path.join(".")))].slice(0, 10);
   const where = within ? inquiry.sources.nameOf(within.path) : "the workspace";
   const searched = `Names are case-sensitive, and files that git ignores or that no server takes are not searched`;
   const hint = others.length > 0 ? `Did you mean ${others.join(", ")}?` : `${searched}. Try "workspace-symbols".`;

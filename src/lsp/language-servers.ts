@@ -25,7 +25,7 @@ export interface LanguageServers {
   ask(workspace: Workspace, question: Question, options?: AskOptions): Promise<Answer>;
   /**
    * Call it before a file is written, and its result afterwards for the errors and warnings that the edit added, as
-   * text for a model. That is undefined if there are none, or if no server takes the file. Neither call throws.
+   * text for a model. That is undefined if there surely are none, or if no server takes the file. Neither call throws.
    */
   beforeEdit(workspace: Workspace, path: string, signal?: AbortSignal): Promise<() => Promise<string | undefined>>;
   /** Stops the servers of the workspace with this root, such as a worktree that is about to go. */

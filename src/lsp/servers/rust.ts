@@ -5,7 +5,7 @@ import { homeOf, installationOf, realOrNothing } from "../../sandbox/toolchains.
 import { copyRegistrySettings } from "../../workspace/lending.ts";
 import type { Spot } from "../document.ts";
 import type { Checked, DiagnosticsChannel, ServerSpec, Site, Unlisted } from "../server-spec.ts";
-import { BLOCK_COMMENT, blanking, LINE_COMMENT, qualifierOf } from "../source-text.ts";
+import { BLOCK_COMMENT, blanking, isAfterDot, LINE_COMMENT, qualifierOf } from "../source-text.ts";
 
 /** A Cargo home with the user's downloaded crates and registry settings, but not their credentials. */
 function lendCrates({ setup, env }: Site): { home: string; readable: string[] } {
@@ -54,11 +54,13 @@ async function checkWithCargo({ path, uri, nameOf, request, publishedBy }: Diagn
 }
 
 /** It skips code that `cfg` turns off or no `mod` names, and macros that it can't expand. `Vec::new` is plainly not ours. */
-function unexpandedUses({ mentions, declaration }: Unlisted): Spot[] {
+function unexpandedUses({ mentions, declaration, reach }: Unlisted): Spot[] {
+  const isMethod = reach === "member" && declaration.document.text.endsWith("fn ", declaration.offset);
   const headers = declaration.document.text.match(/^[ \t]*(?:pub\S* )?(?:impl|enum|trait)\b[^{;]*/gm)?.join(" ");
   const holders = new Set(["Self", ...(headers?.split(/\W+/) ?? [])]);
   return mentions.filter((spot) => {
     const qualifier = qualifierOf(spot, "::");
+    if (isMethod && !isAfterDot(spot) && !spot.document.text.endsWith("::", spot.offset)) return false;
     return !/^[A-Z]./.test(qualifier) || holders.has(qualifier);
   });
 }
@@ -84,7 +86,7 @@ export const rustAnalyzer: ServerSpec = {
     const manifest = join(folder, "Cargo.toml");
     return existsSync(manifest) && /^\s*\[workspace[\].]/m.test(readFileSync(manifest, "utf8"));
   },
-  restartOn: /\/(?:Cargo\.toml|build\.rs|rust-toolchain(?:\.toml)?)$/,
+  restartOn: /\/(?:Cargo\.(?:toml|lock)|build\.rs|rust-toolchain(?:\.toml)?)$/,
   ready: { by: "status" },
   countsBom: true,
   findsNames: "outlines",
@@ -95,10 +97,24 @@ export const rustAnalyzer: ServerSpec = {
     const { home, readable } = lendCrates(site);
     const sysrootSrc = await lendStandardLibrary(site);
     if (site.env.RUST_SRC_PATH) readable.push(site.env.RUST_SRC_PATH);
-    const options = { checkOnSave: false, cachePriming: { enable: false }, cargo: { sysrootSrc } };
+    // Cargo can't write to the workspace, so a lockfile must do as it is, and a missing one is made in the cache.
+    const isLocked = existsSync(join(site.root, "Cargo.lock"));
+    const lockElsewhere = {
+      CARGO_RESOLVER_LOCKFILE_PATH: join(site.cache, "Cargo.lock"),
+      CARGO_UNSTABLE_LOCKFILE_PATH: "true",
+      RUSTC_BOOTSTRAP: "1",
+    };
+    const cargo = { sysrootSrc, extraArgs: isLocked ? ["--locked"] : [] };
+    const options = { checkOnSave: false, cachePriming: { enable: false }, cargo };
     return {
       args: [],
-      env: { CARGO_HOME: home, CARGO_NET_OFFLINE: "true", CARGO_TARGET_DIR: site.cache, RUSTUP_AUTO_INSTALL: "0" },
+      env: {
+        CARGO_HOME: home,
+        CARGO_NET_OFFLINE: "true",
+        CARGO_TARGET_DIR: site.cache,
+        RUSTUP_AUTO_INSTALL: "0",
+        ...(!isLocked && lockElsewhere),
+      },
       readable,
       initializationOptions: options,
       settings: { "rust-analyzer": options },
