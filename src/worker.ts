@@ -13,6 +13,7 @@ import { Redactor } from "./base/redactor.ts";
 import { Repeater } from "./base/timers.ts";
 import { loadSettings, type SettingsSources } from "./config/load-settings.ts";
 import { createLanguageServers } from "./lsp/language-servers.ts";
+import { McpServers } from "./mcp/servers.ts";
 import { createModels } from "./models/models.ts";
 import { providerNames } from "./models/providers.ts";
 import { createSandbox } from "./sandbox/sandbox.ts";
@@ -94,6 +95,8 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
   const services: Services = {
     ...basics,
     sandbox,
+    keys,
+    mcp: new McpServers({ ...basics, sandbox }),
     journals: store.journals,
     models: createModels({ settings, keys, log }),
     workspaces: new Workspaces({ ...basics, sandbox }),

@@ -5,6 +5,7 @@ import { estimateInputTokens } from "../models/usage.ts";
 import { oneLine } from "./clip.ts";
 import { compact } from "./compaction.ts";
 import type { AgentRun, Outcome } from "./role.ts";
+import { TextStream } from "./text-stream.ts";
 import { definitionOf } from "./tool.ts";
 import { answerCalls, type Calling, isRepeating, STUCK_AFTER_REPEATS } from "./tool-calls.ts";
 
@@ -79,20 +80,21 @@ export class Loop {
   }
 
   async #step(): Promise<void> {
-    const { conversation } = this.#on;
+    const { conversation, scope } = this.#on;
     const { message, stop, usage } = await this.#ask().catch(async (error: unknown) => {
       if (!this.#mayBeTooLong(error)) throw error;
       this.#knownWindow = error.contextTokens ?? Math.min(this.#window, this.#inputTokens);
       await this.#compact();
       return this.#ask();
     });
-    for (const call of message.calls) this.#report(describeCall(call), { tool: call.name });
+    for (const call of message.calls) scope.report(describeCall(call), { tool: call.name });
     const tokens = usage.estimated ? undefined : usage.inputTokens + usage.outputTokens;
     await conversation.record({ type: "reply", message, stop, tokens });
   }
 
   #ask(): Promise<Completion> {
     const { conversation, model, run, cacheKey, scope } = this.#on;
+    const stream = run.streamTo ? new TextStream(run.task, run.streamTo) : undefined;
     const request = {
       system: conversation.system ?? "",
       messages: conversation.messages,
@@ -100,10 +102,15 @@ export class Loop {
       cacheKey,
       maxOutputTokens: this.#outputTokens,
       signal: scope.signal,
-      onText: run.onText,
-      onRetry: (notice: string) => this.#report(notice),
+      onText: stream?.add,
+      onRetry(notice: string): void {
+        stream?.endReply();
+        scope.report(notice, { retry: true });
+      },
     };
-    return scope.budget.complete(model, request, { steps: 1, inputTokens: this.#inputTokens });
+    return scope.budget
+      .complete(model, request, { steps: 1, inputTokens: this.#inputTokens })
+      .finally(() => stream?.endReply());
   }
 
   /** Some providers give an overlong prompt no code of its own, so any refusal of a large request is worth one try. */
@@ -120,7 +127,7 @@ export class Loop {
 
   #compact(): Promise<void> {
     const { conversation, model, scope } = this.#on;
-    this.#report("Summarising the conversation, to make room.");
+    scope.report("Summarising the conversation, to make room.");
     return compact(conversation, { model, budget: scope.budget, contextTokens: this.#window, signal: scope.signal });
   }
 
@@ -135,12 +142,6 @@ export class Loop {
   get #inputTokens(): number {
     const { countedTokens, uncountedTokens } = this.#on.conversation;
     return (countedTokens ?? this.#fixedTokens) + uncountedTokens;
-  }
-
-  /** Not awaited, so that it shares a commit with the step. It fails only if the task has ended, which ends the loop. */
-  #report(text: string, data?: object): void {
-    const { task, label } = this.#on.run;
-    task.progress(label ? `${label}: ${text}` : text, data).catch(() => {});
   }
 }
 

@@ -1,12 +1,17 @@
 import type * as z from "zod";
+import type { Caller } from "../base/caller.ts";
+import type { GuardedFetch } from "../base/guarded-fetch.ts";
 import type { Log } from "../base/log.ts";
 import type { Redactor } from "../base/redactor.ts";
 import type { Settings } from "../config/settings.ts";
+import type { LanguageServers } from "../lsp/language-servers.ts";
+import type { McpServers } from "../mcp/servers.ts";
 import type { Budget } from "../models/budget.ts";
 import type { Message } from "../models/model.ts";
 import type { Models } from "../models/models.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import type { SkillTask } from "../tasks/skill.ts";
+import type { Keys } from "../secrets/keys.ts";
+import type { RunSkill, Skill, SkillTask } from "../tasks/skill.ts";
 import type { Workspace, Workspaces } from "../workspace/workspaces.ts";
 import type { Tool } from "./tool.ts";
 
@@ -18,6 +23,12 @@ export interface AgentServices {
   models: Models;
   sandbox: Sandbox;
   workspaces: Workspaces;
+  keys: Keys;
+  languageServers: LanguageServers;
+  mcp: McpServers;
+  fetch: GuardedFetch;
+  skillsFor(caller: Caller): Skill[];
+  runSkill: RunSkill;
 }
 
 /** What an agent is: a prompt and some tools. */
@@ -54,7 +65,8 @@ export interface AgentRun<Output = unknown> {
   signal?: AbortSignal;
   /** Default: the task's. */
   ask?: SkillTask["ask"] | undefined;
-  onText?(fragment: string): void;
+  /** The artifact that takes what the model says, as it says it. */
+  streamTo?: string;
   /** Called between steps, to pass on what the caller has said since. */
   followUps?(say: (text: string) => Promise<void>): Promise<void>;
 }

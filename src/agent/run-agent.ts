@@ -19,7 +19,7 @@ export async function runAgent<Output = undefined>(
   services: AgentServices,
   run: AgentRun<Output>,
 ): Promise<Outcome<Output>> {
-  const { task, role, workspace, turn = "1" } = run;
+  const { task, role, workspace, label, turn = "1" } = run;
   const conversation = await openConversation(task, run.conversation, run.history);
   const known = conversation.outcomes.get(turn);
   if (known) return known as Outcome<Output>;
@@ -35,6 +35,9 @@ export async function runAgent<Output = undefined>(
     budget,
     limits: outputLimits(model.contextTokens),
     signal: lifetime.signal,
+    // It fails only if the task has ended, which ends the loop.
+    report: (text, data) =>
+      void task.progress(label ? `${label}: ${text}` : text, label ? { ...data, agent: label } : data).catch(() => {}),
     whileWaiting: (wait) => slot.whileWaiting(wait),
     ask: (question, data) => slot.whileWaiting(() => (run.ask ? run.ask(question, data) : task.ask(question, data))),
     state: (kind) => lifetime.state(kind),

@@ -19,7 +19,7 @@ const ledgers = new WeakMap<SkillTask, Promise<Ledger>>();
  * A skill that a model called always spends its caller's.
  */
 export async function budgetFor(sources: Sources, task: SkillTask, account = ""): Promise<Budget> {
-  if (task.calledFrom) return budgetFor(sources, task.calledFrom.task);
+  if (task.calledFrom) return task.calledFrom.budget ?? budgetFor(sources, task.calledFrom.task);
   return (await ledgerOf(sources, task)).budget(account);
 }
 

@@ -32,6 +32,8 @@ export interface ToolScope {
   limits: ClipLimits;
   /** Fires when the run ends in any way. */
   signal: AbortSignal;
+  /** A status update that nothing waits for. docs/agent.md lists the shapes of `data`. */
+  report(text: string, data?: object): void;
   /** Gives up the run's slot while `wait` lasts: for a person, a sub-agent or another skill. */
   whileWaiting<T>(wait: () => Promise<T>): Promise<T>;
   /** Pauses the task until the caller replies, holding no slot. */

@@ -1,6 +1,7 @@
 #!/usr/bin/env node
 import { Command } from "commander";
 import { InputError, messageOf } from "../base/errors.ts";
+import { addAgentCommands } from "./agent-commands.ts";
 import { addTaskCommands } from "./task-commands.ts";
 import { EXIT, printable } from "./terminal.ts";
 import { addWorkerCommands } from "./worker-commands.ts";
@@ -11,6 +12,7 @@ const program = new Command("codetether")
   .showHelpAfterError("Add --help to see the usage.")
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.usage));
 addWorkerCommands(program);
+addAgentCommands(program);
 addTaskCommands(program);
 
 // A reader that has seen enough, such as `head`, closes the pipe.

@@ -55,6 +55,7 @@ export const modelSettings = (path: PathSetting) => ({
     })
     .prefault({}),
   mcp: z.record(z.string().regex(/^[A-Za-z][\w-]{0,23}$/), mcpServer(path)).default({}),
+  web_fetch: z.boolean().default(true),
   web_search: z
     .strictObject({ backend: z.enum(["searxng", "brave"]), url: httpUrl.optional(), key_env: z.string().optional() })
     .refine((search) => search.backend !== "searxng" || search.url, "searxng needs a url")

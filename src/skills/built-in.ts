@@ -1,6 +1,9 @@
 import type { Skill } from "../tasks/skill.ts";
+import { assist } from "./assist/skill.ts";
 import { navigateCode } from "./navigate-code/skill.ts";
 import type { Services } from "./services.ts";
+import { sessions } from "./sessions/skill.ts";
+import { swarm } from "./swarm/skill.ts";
 
 /** In the order that the card lists them. */
-export const BUILT_IN_SKILLS: ((services: Services) => Skill)[] = [navigateCode];
+export const BUILT_IN_SKILLS: ((services: Services) => Skill)[] = [navigateCode, assist, swarm, sessions];

@@ -6,7 +6,7 @@ import type { SkillSet } from "./skill-set.ts";
 
 /** Runs a skill as part of another's task: the same slots, status and caller, with its own checkpoint and journals. */
 export function createRunSkill(skills: SkillSet): RunSkill {
-  return async (parent, { skill, input, text = "", parts = [], workspace, key, signal }) => {
+  return async (parent, { skill, input, text = "", parts = [], workspace, key, signal, budget }) => {
     // A model chose this input, so the operator's own right to name any file does not carry over.
     const caller = { ...parent.caller, local: false };
     const job = await skills.prepare(caller, skill, input, text);
@@ -20,7 +20,7 @@ export function createRunSkill(skills: SkillSet): RunSkill {
       parts,
       signal: AbortSignal.any([parent.signal, ended.signal, ...(signal ? [signal] : [])]),
       checkpoint: (await checkpoints.read()).at(-1)?.value,
-      calledFrom: { task: parent, workspace },
+      calledFrom: { task: parent, workspace, budget },
       save: (value) => checkpoints.append({ value }),
       journal: (name, scope = "task") => parent.journal(scope === "task" ? `${key}/${name}` : name, scope),
       takeFollowUps: () => [],

@@ -1,5 +1,6 @@
 import type * as z from "zod";
 import type { Caller } from "../base/caller.ts";
+import type { Budget } from "../models/budget.ts";
 import type { Journal, JournalScope } from "../store/journals.ts";
 import type { Workspace } from "../workspace/workspaces.ts";
 
@@ -74,7 +75,7 @@ export interface SkillTask<Input = unknown, Checkpoint = unknown> {
   /** The last value saved before a restart. */
   readonly checkpoint: Checkpoint | undefined;
   /** Set where a model called this skill from another task: that task, and the only workspace it may see. */
-  readonly calledFrom?: { task: SkillTask; workspace: Workspace | undefined };
+  readonly calledFrom?: { task: SkillTask; workspace: Workspace | undefined; budget?: Budget | undefined };
 
   /** A status update. */
   progress(text: string, data?: object): Promise<void>;
@@ -118,6 +119,8 @@ export interface SkillCall {
   workspace: Workspace | undefined;
   /** Unique in the task and the same after a restart, so that the call finds its own checkpoint and journals. */
   key: string;
+  /** What its model calls are charged to. Default: the calling task's own budget. */
+  budget?: Budget;
   signal?: AbortSignal;
 }
 

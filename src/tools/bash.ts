@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { stripVTControlCharacters } from "node:util";
 import * as z from "zod";
 import { defineTool, type ToolContext } from "../agent/tool.ts";
@@ -95,7 +96,9 @@ export const requestNetwork = defineTool({
     await context.state(Jobs).close();
 
     if (!worktree.settings.network) {
-      const question = `May this run in the sandbox with network access?\n\n${planned}\n\nThe model's reason: ${JSON.stringify(reason)}\n\nReply "yes" to allow it once. Anything else refuses.`;
+      // After a restart a reply is matched to its question by the text, so no two may be alike.
+      const number = hash("sha256", `${worktree.root}/${context.key}`).slice(0, 6);
+      const question = `Request ${number}: may this run in the sandbox with network access?\n\n${planned}\n\nThe model's reason: ${JSON.stringify(reason)}\n\nReply "yes" to allow it once. Anything else refuses.`;
       const reply = await context.ask(question, { approval: "network", command: planned, reason });
       const approved = reply.parts.some(
         (part) => "data" in part && (part.data as { approve?: unknown })?.approve === true,

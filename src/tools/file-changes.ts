@@ -1,8 +1,13 @@
 import { unlink } from "node:fs/promises";
+import { FILE_HEADERS_ONLY, formatPatch, structuredPatch } from "diff";
+import { clip } from "../agent/clip.ts";
 import type { ToolContext } from "../agent/tool.ts";
-import { about, pinned, readBytes, writeBytes } from "./workspace-files.ts";
+import { useLanguageServers } from "./language-servers.ts";
+import { about, pinned, readBytes, workspaceOf, writeBytes } from "./workspace-files.ts";
 
 const MOST_UNDO_STEPS = 20;
+const MOST_FILES_CHECKED = 10;
+const MOST_LINES_SHOWN = 400;
 
 /** Nothing, before or after, stands for no file. */
 export interface FileChange {
@@ -32,7 +37,14 @@ export class UndoSteps {
 
 /** Makes all the changes or none, and gives the new diagnostics that they caused. */
 export async function changeFiles(context: ToolContext, changes: readonly FileChange[]): Promise<string> {
+  const servers = useLanguageServers(context);
+  const checked = changes.filter(({ after }) => after).slice(0, MOST_FILES_CHECKED);
+  const checks = await Promise.all(
+    checked.map(({ real }) => servers.beforeEdit(workspaceOf(context), real, context.signal)),
+  );
+  context.signal.throwIfAborted();
   await putAll(changes);
+  for (const change of changes) reportDiff(context, change);
   context.state(UndoSteps).add(`the change to ${changes.map(({ path }) => path).join(", ")}`, async () => {
     for (const { path, real, after } of changes) {
       const now = await readBytes(real);
@@ -41,7 +53,20 @@ export async function changeFiles(context: ToolContext, changes: readonly FileCh
     }
     await putAll(changes.map((change) => ({ ...change, before: change.after, after: change.before })));
   });
-  return "";
+  const problems = await Promise.all(checks.map((check) => check()));
+  return problems.map((text) => (text ? `\n\n${text}` : "")).join("");
+}
+
+/** For whoever is watching. A change too large to follow by eye is left to the task's result. */
+function reportDiff({ report }: ToolContext, { path, before, after }: FileChange): void {
+  const limits = { maxEditLength: MOST_LINES_SHOWN, timeout: 20, context: 3 };
+  const [from, to] = [before ? `a/${path}` : "/dev/null", after ? `b/${path}` : "/dev/null"];
+  const patch = structuredPatch(from, to, String(before ?? ""), String(after ?? ""), undefined, undefined, limits);
+  if (!patch) return;
+  const lines = patch.hunks.flatMap((hunk) => hunk.lines);
+  const count = (mark: string): string => mark + lines.filter((line) => line[0] === mark).length;
+  const diff = clip(formatPatch(patch, FILE_HEADERS_ONLY), { characters: 20_000, lines: Infinity });
+  report(`${path} ${count("+")} ${count("-")}`, { file: path, diff });
 }
 
 async function putAll(changes: readonly FileChange[]): Promise<void> {

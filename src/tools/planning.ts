@@ -12,8 +12,8 @@ export const todo = defineTool({
       .max(100),
   }),
   repeatable: true,
-  async run({ items }, { task }) {
-    await task.progress(items.map(({ text, status }) => `${MARKS[status]} ${text}`).join("\n"), { todo: items });
+  async run({ items }, { report }) {
+    report(items.map(({ text, status }) => `${MARKS[status]} ${text}`).join("\n"), { todo: items });
     return `${items.filter(({ status }) => status === "done").length} of ${items.length} done.`;
   },
 });

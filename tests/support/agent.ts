@@ -1,11 +1,17 @@
 import { onTestFinished } from "vitest";
 import type { AgentRun } from "../../src/agent/role.ts";
 import { runAgent } from "../../src/agent/run-agent.ts";
+import { createGuardedFetch } from "../../src/base/guarded-fetch.ts";
 import { Redactor } from "../../src/base/redactor.ts";
 import type { SettingsInput } from "../../src/config/settings.ts";
+import { createLanguageServers } from "../../src/lsp/language-servers.ts";
+import { McpServers } from "../../src/mcp/servers.ts";
 import { createModels } from "../../src/models/models.ts";
 import type { Keys } from "../../src/secrets/keys.ts";
+import { navigateCode } from "../../src/skills/navigate-code/skill.ts";
+import { createRunSkill } from "../../src/tasks/nested-skill.ts";
 import type { SkillTask } from "../../src/tasks/skill.ts";
+import { SkillSet } from "../../src/tasks/skill-set.ts";
 import { workspaceServices } from "./git-repo.ts";
 import { type Script, type ScriptOptions, scriptedModel } from "./scripted-model.ts";
 import { tempFolder } from "./temp-folder.ts";
@@ -56,7 +62,19 @@ export async function agentRig(
   const model = await scriptedModel(script, options);
   onTestFinished(model.close);
   const base = await workspaceServices(root, { ...model.settings, ...settings });
-  const services = { ...base, redactor: new Redactor(), models: createModels({ ...base, keys: keysFrom() }) };
+  const basics = { ...base, redactor: new Redactor(), keys: keysFrom() };
+  const [languageServers, skills] = [createLanguageServers(base), new SkillSet()];
+  onTestFinished(languageServers.close);
+  const services = {
+    ...basics,
+    models: createModels(basics),
+    languageServers,
+    mcp: new McpServers(basics),
+    fetch: createGuardedFetch(base.settings.fetch.allow, "fetch.allow"),
+    runSkill: createRunSkill(skills),
+    skillsFor: (caller) => skills.for(caller),
+  };
+  await skills.add(navigateCode(services), "test");
   const bare = bareTask();
   const role = { name: "test", prompt: "You are a test.", tools: [] };
   const run = (given: Partial<AgentRun> = {}) =>
