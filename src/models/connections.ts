@@ -121,7 +121,10 @@ export class Connections {
       request: `${where} refused the request for ${name} (${said}). Check the key, the model's name and [models."${name}"].`,
     };
     const fault = faultOf(error as ApiFailure);
-    return new ModelError(fault, messages[fault], (error as ApiFailure).error?.n_ctx);
+    const explained = new ModelError(fault, messages[fault], (error as ApiFailure).error?.n_ctx);
+    const isRateLimit = fault === "transient" && (error as ApiFailure).status === 429;
+    if (isRateLimit) explained.rateLimit = { retryAfterMs: retryAfterMs(error as ApiFailure) };
+    return explained;
   }
 }
 

@@ -7,6 +7,9 @@ export class ModelError extends Error {
   /** The model's real window, where the server said it. */
   readonly contextTokens: number | undefined;
 
+  /** Set where the provider's last answer was a 429 that waiting can cure. */
+  rateLimit: { retryAfterMs: number | undefined } | undefined;
+
   constructor(fault: ModelFault, message: string, contextTokens?: number) {
     super(message);
     this.fault = fault;

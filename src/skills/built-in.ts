@@ -1,9 +1,16 @@
 import type { Skill } from "../tasks/skill.ts";
 import { assist } from "./assist/skill.ts";
+import { implementStory } from "./implement-story/skill.ts";
 import { navigateCode } from "./navigate-code/skill.ts";
 import type { Services } from "./services.ts";
 import { sessions } from "./sessions/skill.ts";
 import { swarm } from "./swarm/skill.ts";
 
 /** In the order that the card lists them. */
-export const BUILT_IN_SKILLS: ((services: Services) => Skill)[] = [navigateCode, assist, swarm, sessions];
+export const BUILT_IN_SKILLS: ((services: Services) => Skill)[] = [
+  implementStory,
+  navigateCode,
+  assist,
+  swarm,
+  sessions,
+];

@@ -47,13 +47,14 @@ export class Branches {
     return { tip, ours, checkedOut: Boolean(worktree) || rebasing.includes(ref) };
   }
 
-  /** Creates the branch, or moves one of the worker's own. With `expected`, only from that commit. */
-  async move(name: string, commit: string, expected?: string): Promise<void> {
+  /** Creates the branch, or moves one of the worker's own. With `expected`, only from that commit, or for null from none. */
+  async move(name: string, commit: string, expected?: string | null): Promise<void> {
     const { tip, ours, checkedOut } = await this.state(name);
     if (tip === commit) return;
     if (tip && !ours) throw new BranchRefused(`The worker didn't create the branch ${name}, so it won't move it.`);
     if (checkedOut) throw new BranchRefused(`The branch ${name} is checked out, so the worker won't move it.`);
-    if (tip && expected && tip !== expected) throw new BranchRefused(`Someone else has moved the branch ${name}.`);
+    if (tip && expected !== undefined && tip !== expected)
+      throw new BranchRefused(`Someone else has moved the branch ${name}.`);
     const note = tip ? "codetether: advanced" : CREATED;
     await this.git.text(["update-ref", "--create-reflog", "-m", note, `refs/heads/${name}`, commit, tip ?? ""]);
   }

@@ -47,6 +47,11 @@ export class Installs {
     this.#repository = repository;
   }
 
+  /** Changes whenever a model's request installs something, which may change what a command does on the same tree. */
+  get latest(): string | undefined {
+    return this.#latest;
+  }
+
   /** The first call runs `setup`, unless an earlier task has run it on the same manifests. */
   async sourceFor(tree: string, signal?: AbortSignal): Promise<DependencySource> {
     const files = await this.#repository.files(tree);

@@ -32,6 +32,8 @@ export interface TreeEntry {
   id: string;
 }
 
+const LISTINGS_KEPT = 6;
+
 /** The user's repository, as far as the worker needs to know it. */
 interface Origin {
   git: Git;
@@ -50,6 +52,7 @@ export class Repository {
   readonly installs: Installs;
   /** The workspace's folder from the top of the repository: empty, or ending in a slash. */
   readonly prefix: string;
+  readonly #listings = new Map<string, Promise<Map<string, TreeEntry>>>();
 
   private constructor(
     readonly options: RepositoryOptions,
@@ -108,6 +111,13 @@ export class Repository {
     return Worktree.open(this, join(this.options.folder, "trees", encodeURIComponent(name)), commit, signal);
   }
 
+  /** A clean checkout of `commit` under that name. One that is already there is reset, which is quicker than a new one. */
+  async cleanWorktree(name: string, commit: string, signal?: AbortSignal, tree = commit): Promise<Worktree> {
+    const worktree = await this.worktree(name, commit, signal);
+    if (!worktree.isNew) await worktree.reset(commit, { tree, signal });
+    return worktree;
+  }
+
   commit(tree: string, parent: string, message: string): Promise<string> {
     const input = `${message.replaceAll("\0", "").trim()}\n`;
     return this.git.text(["commit-tree", tree, "-p", parent], { input, env: this.origin.identity });
@@ -119,6 +129,12 @@ export class Repository {
 
   async contains(commit: string, ancestor: string): Promise<boolean> {
     return (await this.git.maybe(["merge-base", "--is-ancestor", ancestor, commit])) !== undefined;
+  }
+
+  /** The latest commits on the first-parent line of `commit`, newest first. */
+  async log(commit: string, count: number): Promise<{ commit: string; message: string }[]> {
+    const entries = await this.git.list(["log", "-z", "--first-parent", `-n${count}`, "--format=%H%B", commit, "--"]);
+    return entries.map((entry) => ({ commit: entry.slice(0, commit.length), message: entry.slice(commit.length) }));
   }
 
   /** A unified diff between commits or trees that `git apply` takes. */
@@ -139,7 +155,16 @@ export class Repository {
   }
 
   /** Every file of a commit or tree, by its path from the top. */
-  async files(tree: string): Promise<Map<string, TreeEntry>> {
+  files(tree: string): Promise<ReadonlyMap<string, TreeEntry>> {
+    const listing = this.#listings.get(tree) ?? this.#list(tree);
+    this.#listings.delete(tree);
+    this.#listings.set(tree, listing);
+    const [oldest = ""] = this.#listings.keys();
+    if (this.#listings.size > LISTINGS_KEPT) this.#listings.delete(oldest);
+    return listing;
+  }
+
+  async #list(tree: string): Promise<Map<string, TreeEntry>> {
     const lines = await this.git.list(["ls-tree", "-r", "-z", tree]);
     return new Map(
       lines.map((line) => {
@@ -169,7 +194,8 @@ export class Repository {
       [...edits].map(async ([path, content]) => {
         if (content === undefined) return `0 ${"0".repeat(tree.length)}\t${path}\0`;
         if (typeof content !== "string") return `${content.mode} ${content.id}\t${path}\0`;
-        return `100644 ${await this.git.text(["hash-object", "-w", "--stdin"], { input: content })}\t${path}\0`;
+        const mode = content.startsWith("#!") ? "100755" : "100644";
+        return `${mode} ${await this.git.text(["hash-object", "-w", "--stdin"], { input: content })}\t${path}\0`;
       }),
     );
     return this.#inSpareIndex(tree, (env) =>
@@ -191,9 +217,9 @@ export class Repository {
 
   /**
    * Copies `commit` into the user's repository and points a branch at it. Throws `BranchRefused` for a branch that the
-   * worker didn't create, that is checked out, or that is no longer at `expected`.
+   * worker didn't create, that is checked out, or that is no longer at `expected` (null: that exists).
    */
-  async publish(branch: string, commit: string, expected?: string): Promise<void> {
+  async publish(branch: string, commit: string, expected?: string | null): Promise<void> {
     const known = expected ?? (await this.resolve("HEAD"));
     const input = `${commit}\n${known ? `^${known}\n` : ""}`;
     const pack = await this.git.bytes(["pack-objects", "--revs", "--local", "--stdout", "--quiet"], { input });

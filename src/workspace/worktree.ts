@@ -33,6 +33,8 @@ export class Worktree implements Workspace {
   readonly root: string;
   /** Holds `home` and `tmp`, which commands may write. */
   readonly scratch: string;
+  /** Whether opening it checked it out, and so found nothing of earlier work. */
+  isNew = true;
   readonly #folder: string;
   readonly #git: Git;
   #state: State = { commit: "", loan: { readable: [], env: {}, offlineEnv: {} } };
@@ -56,6 +58,7 @@ export class Worktree implements Workspace {
     await rm(join(folder, "index.lock"), { force: true });
     if (saved) worktree.#state = JSON.parse(saved) as State;
     else await worktree.reset(commit, { signal });
+    worktree.isNew = !saved;
     return worktree;
   }
 
@@ -88,6 +91,11 @@ export class Worktree implements Workspace {
     }
     await this.#git.text(["update-index", "--add", "--remove", "--replace", "-z", "--stdin"], { input });
     return this.#git.text(["write-tree", "--missing-ok"]);
+  }
+
+  /** The files that differ from how they were checked out or last snapshot, by their path from the top. */
+  modified(): Promise<string[]> {
+    return this.#git.list(["ls-files", "-z", "--modified"]);
   }
 
   /** Everything that has changed since `base`, as a unified diff. */

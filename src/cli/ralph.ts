@@ -1,0 +1,50 @@
+import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
+import { isAbsolute, join, resolve } from "node:path";
+import { loadSettings } from "../config/load-settings.ts";
+import type { TaskJson } from "../tasks/task-json.ts";
+import { sourcesOf } from "./connect.ts";
+import { textIn } from "./follow-task.ts";
+import type { CommonOptions } from "./options.ts";
+import { runTask } from "./run-task.ts";
+import { note } from "./terminal.ts";
+
+interface RalphOptions extends CommonOptions {
+  story?: string[];
+  check?: boolean;
+}
+
+export function ralph(given: string | undefined, options: RalphOptions): Promise<void> {
+  return runTask(options, async ({ worker }) => ({
+    skill: "implement-story",
+    input: {
+      prd: await locate(given ?? "prd.json", worker !== undefined),
+      stories: options.story,
+      check: options.check,
+    },
+    onEnd: (task) => keepPatches(task, options),
+  }));
+}
+
+/** A path as the user typed it, else one in the workspace. A running worker is sent a file that is not the workspace's. */
+async function locate(path: string, inProcess: boolean): Promise<string | object> {
+  if (!existsSync(path)) return path;
+  if (inProcess) return resolve(path);
+  if (!isAbsolute(path) && !path.startsWith("../")) return path;
+  const [{ getNodeValue }, { PrdText }] = await Promise.all([import("jsonc-parser"), import("../stories/prd-text.ts")]);
+  return getNodeValue(new PrdText(readFileSync(path, "utf8"), path).root);
+}
+
+/** The work of a story that did not land is on no branch, so it is put where `git apply` can get at it. */
+function keepPatches({ id, artifacts }: TaskJson, options: CommonOptions): void {
+  for (const { name, parts } of artifacts.filter((artifact) => artifact.name.startsWith("patch-"))) {
+    const folder = join(
+      loadSettings(sourcesOf(options)).data_dir,
+      "patches",
+      encodeURIComponent(id).replaceAll(".", "_"),
+    );
+    const file = join(folder, `${encodeURIComponent(name)}.diff`);
+    mkdirSync(folder, { recursive: true, mode: 0o700 });
+    writeFileSync(file, textIn(parts));
+    note(`The work on ${name.slice("patch-".length)} is in ${file}`);
+  }
+}

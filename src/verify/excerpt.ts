@@ -1,0 +1,36 @@
+const MOST_CHARACTERS = 6000;
+const LONGEST_LINE = 400;
+const TAIL_LINES = 15;
+const [LINES_BEFORE, LINES_AFTER] = [2, 22];
+
+const TROUBLE =
+  /^\s*(not ok |[✖✘×●] |\d+\) |--- FAIL|FAIL|ERROR|E {2,}|_{3,} |Traceback|panic)|\berror\b[:[ ]|Error\b|panicked/;
+const NOISE =
+  /^\s*(at )?.*\(?node:(internal|async_hooks)|^\s*(duration_ms|# Subtest|ok \d|[✔✓] |=== RUN|--- PASS)|\.\.\. ok$/;
+
+/** The part of a failed command's output that says what went wrong: the first troubles, and the closing summary. */
+export function excerpt(output: string): string {
+  const lines = output
+    .split(/\r?\n/)
+    .map((line) => line.slice(0, LONGEST_LINE))
+    .filter((line) => line.trim() && !NOISE.test(line));
+  if (lines.reduce((sum, line) => sum + line.length, 0) <= MOST_CHARACTERS) return lines.join("\n");
+
+  const kept = new Set<number>();
+  let size = 0;
+  const keep = (from: number, to: number, limit: number): void => {
+    for (let index = Math.max(0, from); index < Math.min(to, lines.length) && size < limit; index++) {
+      if (!kept.has(index)) size += lines[index]?.length ?? 0;
+      kept.add(index);
+    }
+  };
+  keep(lines.length - TAIL_LINES, lines.length, Number.POSITIVE_INFINITY);
+  for (const [index, line] of lines.entries()) {
+    if (size < MOST_CHARACTERS && TROUBLE.test(line)) keep(index - LINES_BEFORE, index + LINES_AFTER, MOST_CHARACTERS);
+  }
+  keep(lines.length - 3 * TAIL_LINES, lines.length, MOST_CHARACTERS);
+  return [...kept]
+    .sort((a, b) => a - b)
+    .map((index) => `${index === 0 || kept.has(index - 1) ? "" : "[...]\n"}${lines[index]}`)
+    .join("\n");
+}

@@ -1,0 +1,84 @@
+import type { CheckResult } from "./check-runner.ts";
+import { describeStep, type Gate, onlyInspects } from "./checks.ts";
+import { type Edits, withOldSettings, withOldTests } from "./grafts.ts";
+import { lacking } from "./test-reports.ts";
+import { gateLabel, quotedNames, some, type Trial } from "./trial.ts";
+import { findWeakening } from "./weakening.ts";
+
+interface BarChanges {
+  allowedChanges: string[];
+  disputedChanges: string[];
+  oldBarOutput: string;
+}
+
+/** Does the new code meet the base's tests and gate settings, and do they still stand? */
+export async function compareWithOldBar(trial: Trial): Promise<BarChanges> {
+  const { runner, bar, licence, tree, base } = trial;
+  const [settings, tests] = [withOldSettings(bar, licence), withOldTests(bar, licence)];
+  const [oldSettings, oldBar] = await Promise.all([
+    trial.edited(settings),
+    trial.edited(new Map([...settings, ...tests])),
+  ]);
+  const disputed = findWeakening(bar, licence);
+  let oldBarOutput = "";
+
+  for (const gate of trial.testGates) {
+    const before = await runner.gate(base, gate);
+    const [now, old] = [await runner.gate(tree, gate), await runner.gate(oldBar, gate)];
+    const green = await trial.isGreen(gate, old);
+    const gone = new Set([now, ...(green ? [old] : [])].flatMap((after) => lostTests(trial, before, after)));
+    if (gone.size > 0) disputed.push(`tests of the base are not reported as passing: ${quotedNames([...gone])}`);
+    disputed.push(...trial.rewrittenBar(old, before).map((path) => `running ${gateLabel(gate)} rewrites ${path}`));
+    if (green || (await onlyLacksNewTests(trial, gate, old, oldSettings))) continue;
+    const failed = old.tests.failed.length > 0 ? `: ${quotedNames(old.tests.failed)}` : "";
+    disputed.push(`with the tests and gate settings as they were, the gate ${gateLabel(gate)} fails${failed}`);
+    oldBarOutput ||= old.problem;
+  }
+
+  for (const gate of trial.demands.gates.filter((each) => !trial.testGates.includes(each))) {
+    const { ok, problem } = await runner.gate(oldSettings, gate);
+    if (ok) continue;
+    disputed.push(`with its settings as they were, the gate ${gateLabel(gate)} fails`);
+    oldBarOutput ||= problem;
+  }
+  disputed.push(...(await easedSteps(trial, settings, tests)));
+  return { allowedChanges: some(licence.uses), disputedChanges: some(disputed), oldBarOutput };
+}
+
+/** The base's tests that no longer pass, less those that the story lets go. One written ahead may not vanish either. */
+function lostTests({ licence }: Trial, before: CheckResult, after: CheckResult): string[] {
+  const { passed, failed, unloaded } = before.tests;
+  const reported = [...after.tests.passed, ...(before.ok ? after.tests.failed : [])];
+  return lacking([...passed, ...lacking(failed, unloaded)], reported, licence.renamed).filter(
+    (name) => !licence.releasesTest(name),
+  );
+}
+
+/** The old bar is red for want of the new tests alone: the base had none at all, or the gate has a coverage floor. */
+async function onlyLacksNewTests(trial: Trial, gate: Gate, old: CheckResult, oldSettings: string): Promise<boolean> {
+  if (old.tests.failed.length > 0) return false;
+  const before = await trial.runner.gate(trial.base, gate);
+  const hadNone = !before.ok && before.tests.passed.length + before.tests.failed.length === 0;
+  const excusable = hadNone
+    ? (await trial.testFiles(trial.base)).every((path) => /(^|\/)(__init__\.py|\.gitkeep|\.keep)$/.test(path))
+    : old.tests.passed.length > 0 && lostTests(trial, before, old).length === 0 && /cover/i.test(old.problem);
+  return excusable && trial.isGreen(gate, await trial.runner.gate(oldSettings, gate));
+}
+
+/** Steps that pass only because a script, a setting or a test that they rest on was edited. */
+async function easedSteps(trial: Trial, settings: Edits, tests: Edits): Promise<string[]> {
+  const { steps } = trial.demands;
+  if (steps.every(onlyInspects)) return [];
+  const existed = new Set(trial.bar.files.filter(({ before }) => before).map(({ path }) => path));
+  const commands = steps.map(describeStep).join("\n");
+  // A step may well run a test that the story adds, so an old test comes back only where no gate has judged it.
+  const isJudge = (path: string): boolean =>
+    trial.testGates.length === 0 || commands.includes(path.slice(trial.repository.prefix.length));
+  const edits = [...settings, ...[...tests].filter(([path]) => isJudge(path))].filter(([path]) => existed.has(path));
+  if (edits.length === 0) return [];
+
+  const failures = await trial.runner.failingSteps(await trial.edited(new Map(edits)), steps);
+  return failures
+    .filter(({ step, exited }) => !onlyInspects(step) && !exited)
+    .map(({ step }) => `with its scripts and tests as they were, the step fails: ${describeStep(step)}`);
+}
