@@ -32,6 +32,6 @@ await build({
   // These find a binary or a WebAssembly file beside their own code.
   external: ["@photostructure/sqlite", "@vscode/ripgrep", "quickjs-emscripten"],
   // Bundled CommonJS packages still require() Node's own modules.
-  banner: { js: 'const require = process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
+  banner: { js: 'const require = globalThis.process.getBuiltinModule("node:module").createRequire(import.meta.url);' },
   logLevel: "warning",
 });

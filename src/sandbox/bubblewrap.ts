@@ -3,7 +3,7 @@ import { join } from "node:path";
 import type { Environment } from "../base/environment.ts";
 import { packageFile } from "../base/package-files.ts";
 import { type Rule, SYSTEM_FOLDERS } from "./bounds.ts";
-import type { Jail } from "./jail.ts";
+import { JAIL_TMPDIR, type Jail } from "./jail.ts";
 import { findProgram } from "./toolchains.ts";
 
 export function bubblewrap(env: Environment): Jail {
@@ -17,16 +17,19 @@ export function bubblewrap(env: Environment): Jail {
   return {
     name: "bubblewrap",
     fix: "Allow unprivileged user namespaces (on Ubuntu 24.04, with an AppArmor profile for bwrap)",
-    temporaryFolder: "/tmp",
+    temporaryFolder: JAIL_TMPDIR,
     endsWithWorker: true,
     prefix(rules, { cwd, access: { network, scratch } }): string[] {
       // A mount point must never lie in a folder that an earlier command could write: it may have become a link.
-      const keepsTmp = scratch && !rules.some(({ path }) => path.startsWith("/tmp/"));
+      const keepsTmp = !rules.some(({ path }) => path.startsWith("/tmp/"));
+      const temporary = (path: string, kept: boolean): string[] =>
+        scratch && kept ? ["--bind", join(scratch, "tmp"), path] : ["--tmpfs", path];
       return [
         program,
         // The process is already a session of its own, with no terminal, so --new-session would add nothing.
         ...["--unshare-all", "--cap-drop", "ALL", "--die-with-parent", ...(network ? ["--share-net"] : [])],
-        ...(keepsTmp ? ["--bind", join(scratch, "tmp"), "/tmp"] : ["--tmpfs", "/tmp"]),
+        ...temporary("/tmp", keepsTmp),
+        ...temporary(JAIL_TMPDIR, true),
         ...systemLinks,
         ...rules.flatMap(mount),
         ...["--proc", "/proc", "--dev", "/dev", "--remount-ro", "/", "--chdir", cwd, "--"],

@@ -13,3 +13,6 @@ export interface Jail {
   /** The arguments that go before a program's own. */
   prefix(rules: readonly Rule[], options: SpawnOptions): string[];
 }
+
+/** Where bubblewrap shows the scratch space's `tmp`, whose own path would be too long for a Unix socket. */
+export const JAIL_TMPDIR = "/run/tmp";

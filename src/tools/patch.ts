@@ -42,7 +42,7 @@ export function parsePatch(patch: string): FilePatch[] {
     if (verb === "Move to" && file) file.to = path.trim();
     else if (verb)
       begin(verb === "Add File" ? undefined : path.trim(), verb === "Delete File" ? undefined : path.trim());
-    else if (!enveloped && line.startsWith("--- ") && next.startsWith("+++ ") && third.startsWith("@@")) {
+    else if (!enveloped && third.startsWith("@@") && isFileHeader(line, next, hunk)) {
       const [from, to] = [pathIn(line, "a/"), pathIn(next, "b/")];
       if (file?.hunks.length !== 0 || file.to !== to) begin(from, to);
       index++;
@@ -54,7 +54,7 @@ export function parsePatch(patch: string): FilePatch[] {
     else if (line.startsWith("@@")) hunk = beginHunk(hunkHeader(line));
     else if (line === "*** End of File" && hunk) hunk.atEnd = true;
     else if (line.startsWith("\\")) file.finalNewline = hunk?.lines.at(-1)?.[0] === "-";
-    else if (/^(diff |\*\*\* (Begin|End) Patch|```)/.test(line)) hunk = undefined;
+    else if (/^(diff |Index: |\*\*\* (Begin|End) Patch|```)/.test(line)) hunk = undefined;
     else if (/^[ +-]|^$/.test(line) && (hunk || (enveloped && line))) {
       hunk ??= beginHunk({});
       hunk.lines.push(line || " ");
@@ -62,6 +62,13 @@ export function parsePatch(patch: string): FilePatch[] {
   }
   if (files.length === 0) throw new Error("The patch names no file. Begin each with --- a/PATH and +++ b/PATH.");
   return files;
+}
+
+/** A hunk's last lines look the same where they turn `-- a` into `++ b`. */
+function isFileHeader(line: string, next: string, open: Hunk | undefined): boolean {
+  if (!line.startsWith("--- ") || !next.startsWith("+++ ")) return false;
+  const [from, to] = [pathIn(line, "a/"), pathIn(next, "b/")];
+  return !open || !from || !to || from === to || next.startsWith("+++ b/");
 }
 
 function pathIn(header: string, prefix: string): string | undefined {

@@ -29,6 +29,13 @@ async function filesUnder(context: ToolContext, options: string[], path?: string
   return output ? output.split("\n").sort() : [];
 }
 
+/** ripgrep lets a glob bring back what git ignores. This tells the files that it would have seen without one. */
+async function notIgnored(context: ToolContext, path?: string): Promise<(file: string) => boolean> {
+  const { output, cut } = await ripgrep(context, ["--files"], path);
+  const files = new Set(output.split("\n"));
+  return (file) => cut || files.has(file);
+}
+
 function firstLines(lines: string[], advice: string, cut = false): string {
   if (lines.length <= MOST_LINES) return lines.join("\n");
   const more = `${cut ? "Over " : ""}${lines.length - MOST_LINES} more lines`;
@@ -54,22 +61,28 @@ export const grep = defineTool({
       ...(glob ? [`--glob=${glob}`] : []),
       ...(ignore_case ? ["--ignore-case"] : []),
     ];
-    const { output, cut } = await ripgrep(context, options, path);
-    if (!output) return "No matches.";
-    const files = output.replaceAll("\r\n", "\n").split(files_only ? "\n" : "\n\n");
+    const [{ output, cut }, isShown] = await Promise.all([
+      ripgrep(context, options, path),
+      glob ? notIgnored(context, path) : undefined,
+    ]);
+    const found = output.replaceAll("\r\n", "\n").split(files_only ? "\n" : "\n\n");
+    const files = found.filter((matches) => matches && (isShown?.(matches.split("\n", 1).join()) ?? true));
+    if (files.length === 0) return cut ? "Too many matches. Give a deeper path." : "No matches.";
     return firstLines(files.sort().join("\n").split("\n"), "Narrow the pattern or the path, or use files_only.", cut);
   },
 });
 
 export const glob = defineTool({
   name: "glob",
-  description: "Find files by name, such as *.test.ts or src/**/*.py.",
+  description: "Find files by name, such as *.test.ts or src/**/*.py. Skips what git ignores, unless path names it.",
   input: z.strictObject({ pattern: z.string(), path: folder }),
   ...reading,
   async run({ pattern, path }, context) {
     // ripgrep anchors a pattern that has a slash at the working folder, not at the folder searched.
     const bare = pattern.replace(/^\.\//, "");
-    const files = await filesUnder(context, [`--glob=${path && bare.includes("/") ? `**/${bare}` : bare}`], path);
+    const option = `--glob=${path && bare.includes("/") ? `**/${bare}` : bare}`;
+    const [found, isShown] = await Promise.all([filesUnder(context, [option], path), notIgnored(context, path)]);
+    const files = found.filter(isShown);
     return files.length > 0 ? firstLines(files, "Narrow the pattern.") : "No files match.";
   },
 });

@@ -3,7 +3,9 @@ import { type FileHandle, mkdir, open, readlink } from "node:fs/promises";
 import { basename, dirname, join, resolve } from "node:path";
 import type { ToolContext } from "../agent/tool.ts";
 import { readableFolder } from "../agent/tool-output.ts";
+import { isWithin } from "../base/contained-path.ts";
 import { codeOf } from "../base/errors.ts";
+import { JAIL_TMPDIR } from "../sandbox/jail.ts";
 import type { Access } from "../sandbox/sandbox.ts";
 import type { Workspace } from "../workspace/workspaces.ts";
 
@@ -24,7 +26,20 @@ export async function accessOf(context: ToolContext): Promise<Access> {
 /** Where a path that the model named really leads, if a command could do the same with it. */
 export async function locate(context: ToolContext, path: string, need: "read" | "write" = "read"): Promise<string> {
   const { name, root, settings } = workspaceOf(context);
-  return context.services.workspaces.locate({ name, root, settings, access: await accessOf(context) }, path, need);
+  return context.services.workspaces.locate(
+    { name, root, settings, access: await accessOf(context) },
+    outsideJail(context, path),
+    need,
+  );
+}
+
+/** Commands know the scratch space by other names. */
+function outsideJail(context: ToolContext, path: string): string {
+  const { root, access } = workspaceOf(context);
+  const jailed = process.platform === "linux" && context.services.settings.sandbox !== "none";
+  const names = ["$TMPDIR", ...(jailed ? [JAIL_TMPDIR] : []), ...(jailed && !isWithin("/tmp", root) ? ["/tmp"] : [])];
+  const name = names.find((known) => path === known || path.startsWith(`${known}/`));
+  return name && access?.scratch ? join(access.scratch, "tmp", path.slice(name.length)) : path;
 }
 
 /** Like `locate`, but a link at the end of the path stands for itself. */
@@ -33,7 +48,7 @@ export async function locateEntry(
   path: string,
   need: "read" | "write" = "read",
 ): Promise<string> {
-  const whole = resolve(workspaceOf(context).root, path);
+  const whole = resolve(workspaceOf(context).root, outsideJail(context, path));
   return join(await locate(context, dirname(whole), need), basename(whole));
 }
 
