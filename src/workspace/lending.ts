@@ -112,7 +112,11 @@ export async function lend(source: DependencySource, worktree: Worktree, cache: 
     loan.env.CARGO_TARGET_DIR = join(cache, "cargo");
     Object.assign(loan.offlineEnv, { CARGO_HOME: offlineHome, CARGO_NET_OFFLINE: "true" });
     const target = await vacancy(`${prefix}target`);
-    if (target && source.projects.cargo.includes(prefix)) link(loan.env.CARGO_TARGET_DIR, target);
+    if (target && source.projects.cargo.includes(prefix)) {
+      // A real folder: to git a link is a file, which `target/` in a .gitignore does not match.
+      for (const profile of ["debug", "release"]) link(join(cache, "cargo", profile), join(target, profile));
+      writeFileSync(join(target, ".gitignore"), "*\n");
+    }
   }
 
   if (source.projects.go.length > 0) {
