@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import { InputError, messageOf } from "../base/errors.ts";
 import { addAgentCommands } from "./agent-commands.ts";
+import { addRlmCommands } from "./rlm-commands.ts";
 import { addStoryCommands } from "./story-commands.ts";
 import { addTaskCommands } from "./task-commands.ts";
 import { EXIT, printable } from "./terminal.ts";
@@ -13,6 +14,7 @@ const program = new Command("codetether")
   .showHelpAfterError("Add --help to see the usage.")
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.usage));
 addWorkerCommands(program);
+addRlmCommands(program);
 addAgentCommands(program);
 addStoryCommands(program);
 addTaskCommands(program);

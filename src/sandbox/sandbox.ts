@@ -63,6 +63,8 @@ export interface Sandbox {
   spawn(argv: readonly string[], options: SpawnOptions): Promise<SandboxedProcess>;
   /** What a process with this access could do with a real path. */
   permission(access: Access, path: string): Promise<Permission>;
+  /** The real paths that this access keeps out of sight although they lie in a folder that it may read. */
+  hiddenPaths(access: Access): Promise<string[]>;
 }
 
 export type Permission = "read" | "write" | "none";
@@ -81,5 +83,7 @@ export function createSandbox(options: SandboxOptions): Sandbox {
     run: async (command, how) => (await proven()).run(command, how),
     spawn: async (argv, how) => (await (how.trusted ? runner() : proven())).spawn(argv, how),
     permission: async (access, path) => (await runner()).bounds.permission(access, path),
+    hiddenPaths: async (access) =>
+      (await runner()).bounds.rules(access).flatMap(({ path, permission }) => (permission === "none" ? [path] : [])),
   };
 }

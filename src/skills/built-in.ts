@@ -1,4 +1,5 @@
 import type { Skill } from "../tasks/skill.ts";
+import { answerWithRlm } from "./answer-with-rlm/skill.ts";
 import { assist } from "./assist/skill.ts";
 import { implementStory } from "./implement-story/skill.ts";
 import { navigateCode } from "./navigate-code/skill.ts";
@@ -9,6 +10,7 @@ import { swarm } from "./swarm/skill.ts";
 /** In the order that the card lists them. */
 export const BUILT_IN_SKILLS: ((services: Services) => Skill)[] = [
   implementStory,
+  answerWithRlm,
   navigateCode,
   assist,
   swarm,
