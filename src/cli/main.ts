@@ -2,6 +2,7 @@
 import { Command } from "commander";
 import { InputError, messageOf } from "../base/errors.ts";
 import { addAgentCommands } from "./agent-commands.ts";
+import { addNavigationCommands } from "./navigation-commands.ts";
 import { addRlmCommands } from "./rlm-commands.ts";
 import { addStoryCommands } from "./story-commands.ts";
 import { addTaskCommands } from "./task-commands.ts";
@@ -17,6 +18,7 @@ addWorkerCommands(program);
 addRlmCommands(program);
 addAgentCommands(program);
 addStoryCommands(program);
+addNavigationCommands(program);
 addTaskCommands(program);
 
 // A reader that has seen enough, such as `head`, closes the pipe.

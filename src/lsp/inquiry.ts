@@ -114,7 +114,12 @@ export class Inquiry {
     await this.untilReady(session);
     const { connection, witness } = session;
     const generation = this.sources.generation;
-    const result = await connection.request<Result>(method, params, this.signal);
+    let result = await connection.request<Result>(method, params, this.signal);
+    // It began to load just as it was asked.
+    if (!session.state.isReady && !this.#parts.readySignal.aborted) {
+      await this.untilReady(session);
+      result = await connection.request<Result>(method, params, this.signal);
+    }
     session.missedDeadlines = 0;
     if (!isEmpty(result)) {
       if (CHEAP_REQUESTS.has(method) && generation === this.sources.generation) session.witness = { method, params };

@@ -3,11 +3,13 @@ import { constants, readFileSync, realpathSync, writeFileSync } from "node:fs";
 import type { TextEdit, WorkspaceEdit } from "vscode-languageserver-protocol";
 import { InputError } from "../base/errors.ts";
 import { Refused, ServerLost } from "./connection.ts";
-import { BOM, type Document } from "./document.ts";
+import { BOM, type Document, WORD_CHARACTER } from "./document.ts";
 import type { Inquiry } from "./inquiry.ts";
 import type { Findings, Question } from "./questions.ts";
 import type { Session } from "./session.ts";
 import type { Origin, Survey } from "./survey.ts";
+
+const WORDS = new RegExp(`(${WORD_CHARACTER}+)`, "u");
 
 interface Replacement {
   start: number;
@@ -22,11 +24,19 @@ export async function rename(
   { newName = "", apply }: Question,
 ): Promise<Findings> {
   const edits = new Map<Document, Replacement[]>();
-  for (const origin of origins) {
-    const isDone = edits.get(origin.spot.document) !== undefined;
-    if (!isDone)
-      for (const [document, list] of await editsFrom(inquiry, origin, newName)) addEdits(edits, document, list);
+  const isRenamed = ({ spot: { document, offset } }: Origin): boolean =>
+    edits.get(document)?.some(({ start, end }) => start <= offset && offset <= end) ?? false;
+  for (const [index, origin] of origins.entries()) {
+    if (isRenamed(origin)) continue;
+    const found = await editsFrom(inquiry, origin, newName).catch((error: unknown) => {
+      // Another module's server may refuse to rename what it only depends on.
+      if (index > 0 && error instanceof InputError) return [];
+      throw error;
+    });
+    for (const [document, list] of found) addEdits(edits, document, list);
   }
+  const missed = origins.slice(1).flatMap((origin) => (isRenamed(origin) ? [] : origin.spot));
+  if (missed.length > 0) inquiry.addGap("The server did not rename every reference. Change the rest by hand", missed);
   const changes = [...edits]
     .map(([document, list]) => ({
       document,
@@ -82,7 +92,7 @@ async function editsFrom(
   return (byUri ?? Object.entries(edit?.changes ?? {})).map(([uri, list]) => {
     const document = session.documentAt(uri);
     if (!document) throw new InputError("The rename would change a file outside the workspace. Nothing was changed.");
-    return [document, list.map((textEdit) => replacement(session, document, textEdit))];
+    return [document, list.flatMap((textEdit) => narrowed(document, replacement(session, document, textEdit)))];
   });
 }
 
@@ -91,6 +101,20 @@ function replacement(session: Session, document: Document, { range, newText }: T
   // Some servers send the whole file back, with line endings of their own.
   const text = newText.replace(BOM, "").replace(/\r?\n/g, document.text.includes("\r\n") ? "\r\n" : "\n");
   return { start, end, text };
+}
+
+/** A replacement of many lines as just the words that differ, so that it can be merged with others. */
+function narrowed(document: Document, whole: Replacement): Replacement[] {
+  const [before = [], after = []] = [document.text.slice(whole.start, whole.end), whole.text].map((text) =>
+    text.split(WORDS),
+  );
+  if (!whole.text.includes("\n") || before.length !== after.length) return [whole];
+  let end = whole.start;
+  return before.flatMap((word, index) => {
+    end += word.length;
+    const text = after[index] ?? word;
+    return text === word ? [] : { start: end - word.length, end, text };
+  });
 }
 
 /** Two servers, or two projects of one, may each rename the same place. */
