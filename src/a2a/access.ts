@@ -71,7 +71,7 @@ export class Access {
 
   async identify(authorization: string | undefined): Promise<Identity> {
     const token = /^Bearer +(\S.*)$/i.exec(authorization ?? "")?.[1]?.trim();
-    if (!token && !this.#settings.auth.required) return { caller: { name: OPERATOR } };
+    if (!token && !this.#settings.auth.required) return { caller: { name: OPERATOR, anonymous: true } };
     if (!token) throw new Refusal("UNAUTHENTICATED", "Send the worker's token: Authorization: Bearer TOKEN.");
     const known = this.#identities.get(hash("sha256", token));
     if (known) return known;

@@ -2,13 +2,14 @@ import { Writable } from "node:stream";
 import { promisify } from "node:util";
 import { LegacyA2AService, legacyGrpcService } from "@a2a-js/sdk/compat/v0_3/server/grpc";
 import { A2AService, grpcService, type UserBuilder } from "@a2a-js/sdk/server/grpc";
-import { Server, ServerCredentials } from "@grpc/grpc-js";
+import { Server, ServerCredentials, status } from "@grpc/grpc-js";
 import { InputError, messageOf } from "../base/errors.ts";
 import { atMost } from "../base/timers.ts";
 import { Call, drained, type Reader } from "./call.ts";
 import { urlOf } from "./cards.ts";
 import type { RouteOptions } from "./http-routes.ts";
 import { checkNesting } from "./json-body.ts";
+import { requestedVersion, versionError } from "./json-rpc.ts";
 import { asRefusal } from "./refusals.ts";
 import type { TlsFiles } from "./server.ts";
 
@@ -26,6 +27,9 @@ export async function listenForGrpc(
 ): Promise<GrpcServer> {
   const { limits } = settings;
   const userBuilder: UserBuilder = async (call) => {
+    const unsupported = versionError(requestedVersion(call.metadata.get("a2a-version")[0]?.toString()));
+    // The status that A2A 1.0.0 and its conformance kit give this error. Clients go by its ErrorInfo.
+    if (unsupported) throw Object.assign(unsupported, { transport: "grpc", status: status.UNIMPLEMENTED });
     try {
       const { caller } = await access.identify(call.metadata.get("authorization")[0]?.toString());
       access.count(caller);
@@ -71,7 +75,10 @@ function grpcReader(call: GrpcCall, stallMs: number): Reader {
     caughtUp(): Promise<void> | undefined {
       if (!(call instanceof Writable)) return undefined;
       return drained(call, stallMs, () => {
-        call.emit("error", { code: 8, details: "The stream was not being read. Subscribe to the task again." });
+        call.emit("error", {
+          code: status.RESOURCE_EXHAUSTED,
+          details: "The stream was not being read. Subscribe to the task again.",
+        });
         call.emit("cancelled");
       });
     },

@@ -8,6 +8,7 @@ import {
   type ListTaskPushNotificationConfigsResponse,
   type ListTasksRequest,
   type ListTasksResponse,
+  Message,
   type SendMessageRequest,
   StreamResponse,
   type SubscribeToTaskRequest,
@@ -19,7 +20,7 @@ import type { A2ARequestHandler, ServerCallContext } from "@a2a-js/sdk/server";
 import type { Log } from "../base/log.ts";
 import { isAtRest, isTerminal, type WireMessage } from "../tasks/events.ts";
 import { idsOf, type TaskJson, taskJson, updateJson } from "../tasks/task-json.ts";
-import type { TaskView } from "../tasks/task-view.ts";
+import { agentMessage, type TaskView } from "../tasks/task-view.ts";
 import type { Tasks } from "../tasks/tasks.ts";
 import type { Watch } from "../tasks/watch.ts";
 import { type Call, callOf } from "./call.ts";
@@ -61,7 +62,7 @@ export class Handler implements A2ARequestHandler {
     return this.#serve(context, (call) => this.#parts.cards.extended(call.caller, call.baseUrl));
   }
 
-  sendMessage(request: SendMessageRequest, context: ServerCallContext): Promise<Task> {
+  sendMessage(request: SendMessageRequest, context: ServerCallContext): Promise<Task | Message> {
     return this.#serve(context, async (call) => {
       const watch = await this.#send(request, call, context.requestedVersion);
       if (!request.configuration?.returnImmediately && !isAtRest(watch.view.status.event.state)) {
@@ -69,7 +70,7 @@ export class Handler implements A2ARequestHandler {
         while ((await watch.next()).length > 0);
       }
       watch.close();
-      return toTask(taskJson(watch.view), request.configuration?.historyLength);
+      return directAnswer(watch.view) ?? toTask(taskJson(watch.view), request.configuration?.historyLength);
     });
   }
 
@@ -238,6 +239,12 @@ export class Handler implements A2ARequestHandler {
 function found<Value>(value: Value | undefined, taskId: string): Value {
   if (value === undefined) throw new TaskNotFoundError(`There is no task ${taskId}.`);
   return value;
+}
+
+function directAnswer(view: TaskView): Message | undefined {
+  if (!view.metadata.asMessage || view.status.event.state !== "COMPLETED") return undefined;
+  const parts = view.artifacts.get("result")?.filter(({ text }) => text !== undefined) ?? [];
+  return Message.fromJSON({ ...agentMessage(view.id, view.seq, parts), ...idsOf(view) });
 }
 
 function toTask(json: TaskJson, historyLength?: number): Task {

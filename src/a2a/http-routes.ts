@@ -141,7 +141,8 @@ export class HttpRoutes {
 
   async #serveCard(request: IncomingMessage, response: ServerResponse, version: string): Promise<void> {
     const card = await this.#options.cards.public(this.#baseUrl(request));
-    const json = version === "0.3" ? withLegacyFields(card) : AgentCard.toJSON(card);
+    const json =
+      version === "0.3" && this.#options.settings.card.legacy_fields ? withLegacyFields(card) : AgentCard.toJSON(card);
     const skills = card.skills.map(({ id }) => id).join();
     if (skills !== this.#card.skills || !this.#card.changedAt)
       this.#card = { skills, changedAt: new Date().toUTCString() };

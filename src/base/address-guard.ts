@@ -3,13 +3,13 @@ import ipaddr from "ipaddr.js";
 import { InputError } from "./errors.ts";
 
 /**
- * Whether the worker may connect to `address`, which `host` resolved to. Public addresses always pass.
- * Others need an entry in `allow`: a host name, an address or a CIDR range.
+ * Whether the worker may connect to `address`, which `host` resolved to. An entry of `allow` is a host name, an
+ * address, a CIDR range, or "public" for every address that is neither private nor reserved.
  */
 export function isAddressAllowed(host: string, address: string, allow: readonly string[]): boolean {
   const parsed = ipaddr.process(address);
-  if (parsed.range() === "unicast") return true;
   return allow.some((entry) => {
+    if (entry === "public") return parsed.range() === "unicast";
     if (ipaddr.isValid(entry)) return ipaddr.process(entry).toString() === parsed.toString();
     if (!ipaddr.isValidCIDR(entry)) return entry.toLowerCase() === host.toLowerCase();
     const range = ipaddr.parseCIDR(entry);
@@ -23,9 +23,10 @@ export function checkHttpUrl(url: string, allow: readonly string[], setting: str
   if (!parsed || !/^https?:$/.test(parsed.protocol)) throw new InputError(`"${url}" is not an http or https URL.`);
   if (parsed.username || parsed.password) throw new InputError("A URL may not hold a user name or password.");
   const host = parsed.hostname.replace(/^\[|\]$/g, "");
-  if (isIP(host) && !isAddressAllowed(host, host, allow)) throw privateAddressError(host, setting);
+  if (isIP(host) && !isAddressAllowed(host, host, allow)) throw refusedAddressError(host, allow, setting);
 }
 
-export function privateAddressError(host: string, setting: string): InputError {
-  return new InputError(`${host} is a private or reserved address. The operator can allow it in ${setting}.`);
+export function refusedAddressError(host: string, allow: readonly string[], setting: string): InputError {
+  const cause = allow.includes("public") ? "is a private or reserved address" : "is not on the allow-list";
+  return new InputError(`${host} ${cause}. The operator can allow it in ${setting}.`);
 }

@@ -1,7 +1,7 @@
 import { lookup } from "node:dns";
 import { isIP, type LookupFunction } from "node:net";
 import { Agent, buildConnector, fetch, type RequestInit, type Response } from "undici";
-import { checkHttpUrl, isAddressAllowed, privateAddressError } from "./address-guard.ts";
+import { checkHttpUrl, isAddressAllowed, refusedAddressError } from "./address-guard.ts";
 
 export type GuardedFetch = (url: string, init?: RequestInit) => Promise<Response>;
 
@@ -11,13 +11,13 @@ export type GuardedFetch = (url: string, init?: RequestInit) => Promise<Response
  */
 export function createGuardedFetch(allow: readonly string[], setting: string): GuardedFetch {
   const refusal = (host: string, address: string): Error | null =>
-    isAddressAllowed(host, address, allow) ? null : privateAddressError(host, setting);
+    isAddressAllowed(host, address, allow) ? null : refusedAddressError(host, allow, setting);
 
   const guardedLookup: LookupFunction = (host, options, done) => {
     lookup(host, { ...options, all: true }, (error, found) => {
       if (error) return done(error, []);
       const allowed = found.filter(({ address }) => !refusal(host, address));
-      if (!allowed[0]) return done(privateAddressError(host, setting), []);
+      if (!allowed[0]) return done(refusedAddressError(host, allow, setting), []);
       return options.all ? done(null, allowed) : done(null, allowed[0].address, allowed[0].family);
     });
   };

@@ -54,9 +54,9 @@ export const daemonSettings = (path: PathSetting) => ({
         .refine((client) => !client.token_env !== !client.token_file, "give one of token_env and token_file"),
     )
     .default({}),
-  card: z.strictObject({ signing_key_file: path.optional() }).prefault({}),
-  push: z.strictObject({ allow: names.default([]) }).prefault({}),
-  fetch: z.strictObject({ allow: names.default([]) }).prefault({}),
+  card: z.strictObject({ signing_key_file: path.optional(), legacy_fields: z.boolean().default(true) }).prefault({}),
+  push: z.strictObject({ allow: names.default(["public"]) }).prefault({}),
+  fetch: z.strictObject({ allow: names.default(["public"]) }).prefault({}),
   vault: z
     .strictObject({
       address: httpUrl.optional(),

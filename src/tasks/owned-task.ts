@@ -114,7 +114,7 @@ export class OwnedTask implements ChangeSource {
       row: {
         id,
         caller: accepted.caller.name,
-        message_id: accepted.message.messageId,
+        message_id: accepted.caller.anonymous ? id : accepted.message.messageId,
         context_id: accepted.contextId,
         state: this.state,
         updated_at: this.#updatedAt,

@@ -101,7 +101,11 @@ export class Run {
       .map((followUp) => {
         this.inbox.splice(this.inbox.indexOf(followUp), 1);
         this.taken.push(followUp.message.messageId);
-        return { text: folders.textOf(id, followUp), parts: folders.partsOf(id, followUp) };
+        return {
+          messageId: followUp.message.messageId,
+          text: folders.textOf(id, followUp),
+          parts: folders.partsOf(id, followUp),
+        };
       });
   }
 
@@ -109,7 +113,8 @@ export class Run {
     if (typeof result !== "object" || result === null) {
       throw new Error(`The skill "${this.job.skill.id}" must return { text, data }.`);
     }
-    const { data = {}, text = JSON.stringify(data), failure } = result;
+    const { data = {}, text = JSON.stringify(data), failure, asMessage } = result;
+    if (asMessage) this.task.write({ kind: "metadata", values: { asMessage } });
     this.task.write({
       kind: "artifact",
       name: "result",

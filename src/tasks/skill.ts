@@ -38,6 +38,8 @@ export interface SkillResult {
   data?: object;
   /** Set to end the task FAILED for this reason. It still carries the result. */
   failure?: string;
+  /** Answers a blocking `SendMessage` with a message that holds `text`, in place of the task. The task is kept too. */
+  asMessage?: boolean;
 }
 
 /** One part of a message or an artifact. */
@@ -52,6 +54,8 @@ export type TaskPart = { filename?: string; mediaType?: string } & (
 
 /** A later message from the caller. */
 export interface Reply {
+  /** Left out where nobody replied. */
+  messageId?: string;
   text: string;
   parts: TaskPart[];
   /** Nobody replied: the caller said that it can't answer questions, and `text` says so. */

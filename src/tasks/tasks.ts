@@ -45,7 +45,8 @@ export class Tasks {
       return await this.#create(caller, message);
     } catch (error) {
       if (!(error instanceof NotWritten || error instanceof Unavailable) || this.#watchSource.hasStopped()) throw error;
-      const earlier = await this.#options.store.tasks.idForMessage(caller.name, message.messageId);
+      const earlier =
+        !caller.anonymous && (await this.#options.store.tasks.idForMessage(caller.name, message.messageId));
       const watch = earlier && (await this.watch(caller, earlier));
       if (watch) return watch;
       throw error instanceof NotWritten ? cannotStore(error.cause) : error;
