@@ -180,8 +180,10 @@ export class Handler implements A2ARequestHandler {
     return watch;
   }
 
-  async #followUp({ caller }: Call, task: TaskView, message: WireMessage): Promise<Watch> {
+  async #followUp({ caller }: Call, task: TaskView, given: WireMessage): Promise<Watch> {
     const { tasks } = this.#parts;
+    const isIdTaken = caller.anonymous && task.hasMessage(given.messageId);
+    const message = isIdTaken ? { ...given, messageId: `${given.messageId}.${task.seq}` } : given;
     demand(
       !message.contextId || message.contextId === task.accepted.contextId,
       "message.contextId is not that of the task.",

@@ -127,6 +127,7 @@ test("a Kubernetes service account logs in", async () => {
   };
   const jwt = await new SignJWT(claims)
     .setProtectedHeader({ alg: "RS256" })
+    .setIssuedAt()
     .setExpirationTime("1h")
     .sign(generateKeyPairSync("rsa", { modulusLength: 2048 }).privateKey);
   const kubernetes = { role: "worker", mount: "cluster", jwt_file: join(tempFolder({ jwt }), "jwt") };

@@ -1,7 +1,7 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:net";
-import { expect } from "vitest";
+import { vi } from "vitest";
 
 export const ROOT_TOKEN = "the-root-token";
 
@@ -31,7 +31,7 @@ export async function startVault(tlsFolder?: string) {
   let output = "";
   child.stdout.on("data", (chunk) => (output += chunk));
   await once(child, "spawn");
-  await expect.poll(() => output, { timeout: 50_000 }).toContain("Root Token");
+  await vi.waitUntil(() => output.includes("Root Token"), { timeout: 50_000 });
 
   const url = `http${tlsFolder ? "s" : ""}://${address}`;
   async function api(method: string, path: string, body = undefined) {
