@@ -78,13 +78,16 @@ const startMs = (start) => async () => {
 
 async function start() {
   const dataDir = newFolder();
+  // The first run of a build makes its code cache.
+  const first = await ours({ dataDir });
+  await sleep(1500).then(first.stop);
   const [own, stock] = await interleaved(15, [startMs(() => ours({ dataDir })), startMs(stockOnSqlite)]);
   row("Start to listening", `${whole(own)} ms; stock on SQLite ${whole(stock)} ms: ${times(own, stock)}`, "0.5x");
 
   const command =
     (...args) =>
     () =>
-      timed(() => spawnSync(process.execPath, args));
+      timed(() => spawnSync(process.execPath, args, { env: {} }));
   const [help, bare] = await interleaved(31, [command(CLI, "--help"), command("-e", "0")]);
   row("`codetether --help`", `${whole(help)} ms; \`node -e 0\` ${whole(bare)} ms: +${whole(help - bare)} ms`, "+15 ms");
 

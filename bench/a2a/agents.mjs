@@ -10,7 +10,7 @@ import { Pool } from "undici";
 import { WebSocket } from "ws";
 
 const path = (file) => fileURLToPath(new URL(file, import.meta.url));
-export const CLI = path("../../dist/cli.js");
+export const CLI = path("../../dist/cli.cjs");
 export const IN_FLIGHT = 16;
 const TOKEN = randomUUID();
 const headers = { authorization: `Bearer ${TOKEN}`, "a2a-version": "1.0", "content-type": "application/json" };

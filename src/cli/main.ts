@@ -1,4 +1,3 @@
-#!/usr/bin/env node
 import { Command } from "commander";
 import { InputError, messageOf } from "../base/errors.ts";
 import { addAgentCommands } from "./agent-commands.ts";
@@ -6,7 +5,7 @@ import { addNavigationCommands } from "./navigation-commands.ts";
 import { addRlmCommands } from "./rlm-commands.ts";
 import { addStoryCommands } from "./story-commands.ts";
 import { addTaskCommands } from "./task-commands.ts";
-import { EXIT, printable } from "./terminal.ts";
+import { EXIT, note } from "./terminal.ts";
 import { addWorkerCommands } from "./worker-commands.ts";
 
 // Each file of commands only describes them, and imports what does the work when one runs. That keeps --help quick.
@@ -23,11 +22,11 @@ addTaskCommands(program);
 
 // A reader that has seen enough, such as `head`, closes the pipe.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
-try {
-  await program.parseAsync();
-} catch (error) {
-  process.stderr.write(`${printable(messageOf(error))}\n`);
-  process.exitCode = error instanceof InputError ? EXIT.usage : EXIT.incomplete;
-}
-// An operator's skill may have left a timer behind.
-process.stdout.write("", () => process.stderr.write("", () => process.exit()));
+program
+  .parseAsync()
+  .catch((error: unknown) => {
+    note(messageOf(error));
+    process.exitCode = error instanceof InputError ? EXIT.usage : EXIT.incomplete;
+  })
+  // An operator's skill may have left a timer behind.
+  .then(() => process.stdout.write("", () => process.stderr.write("", () => process.exit())));

@@ -57,7 +57,7 @@ async function welcome(
   const own = workspaces.find(([, { path }]) => path === packageFile("."));
   const [name] = own ?? workspaces[0] ?? [];
   const example = [
-    ...(own ? ["node", relative(process.cwd(), packageFile("dist/cli.js"))] : ["codetether"]),
+    ...(own ? ["node", relative(process.cwd(), packageFile("dist/cli.cjs"))] : ["codetether"]),
     ...["nav", "references", own ? "createWorker" : "SYMBOL", "--url", url],
     ...(workspaces.length > 1 && name ? ["--workspace", name] : []),
     ...(options.dataDir || options.config ? ["--data-dir", settings.data_dir] : []),

@@ -38,7 +38,7 @@ export function loadSettings(sources: SettingsSources): Settings {
   const file = sources.settings ? undefined : findFile(sources);
   const schema = settingsSchema(pathRelativeTo(file ? dirname(file) : cwd));
   const check = (table: Table, source: string) => {
-    const parsed = schema.safeParse(table);
+    const parsed = schema.safeParse(table, { jitless: true });
     if (parsed.success) return parsed.data;
     throw new InputError(`Mistake in ${source}:\n${describeProblems(parsed.error, schema)}`);
   };

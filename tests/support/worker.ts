@@ -21,7 +21,7 @@ import { openWorker, type WorkerOptions } from "../../src/worker.ts";
 import { tempFolder, writeFiles } from "./temp-folder.ts";
 
 export const TOKEN = "the-operator-token";
-export const CLI = fileURLToPath(new URL("../../dist/cli.js", import.meta.url));
+export const CLI = fileURLToPath(new URL("../../dist/cli.cjs", import.meta.url));
 export const BINDINGS = ["jsonrpc", "websocket", "rest"] as const;
 
 /** The machine's toolchains, and none of its keys or settings. */
