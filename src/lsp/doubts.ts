@@ -4,15 +4,13 @@ import { type Inquiry, unlessRefused } from "./inquiry.ts";
 import { outlineOf } from "./outline.ts";
 import type { Unlisted } from "./server-spec.ts";
 import type { Session } from "./session.ts";
-import { isAfterDot, mentionsIn, wholeWord } from "./source-text.ts";
+import { isAfterDot, isInProse, matchesIn, wholeWord } from "./source-text.ts";
 
 const MAX_CHECKED = 2000;
 /** clangd compiles each file that it is asked about. */
 const MAX_COMPILED = 30;
 const MEMBERS = new Set(["method", "property", "field", "enum-member"]);
 const FUNCTIONS = new Set(["function", "method", "constructor", "variable", "constant"]);
-/** Markup around the code could pass for a comment or a string, so all of it counts. */
-const EMBEDDING = { withoutProse: (text: string) => text };
 
 /** A symbol, and what one server has said of it so far. */
 export interface Sought {
@@ -58,9 +56,9 @@ export async function doubtfulMentions(inquiry: Inquiry, sought: Sought, reach: 
     const isEmbedded = spec.embeddedIn?.includes(extname(path));
     const document = (isEmbedded || extname(path) in spec.languages) && sources.read(path);
     if (!document) continue;
-    const syntax = isEmbedded ? EMBEDDING : spec.syntax;
-    const all = sources.derived(`${pattern} ${path}`, () => mentionsIn(document, syntax, pattern));
-    const mentions = all.filter((mention) => !found.has(spotKey(mention)));
+    const all = sources.derived(`word ${name} ${path}`, () => matchesIn(document, pattern));
+    // The markup around embedded code could pass for a comment or a string, so all of it counts.
+    const mentions = all.filter((spot) => !found.has(spotKey(spot)) && (isEmbedded || !isInProse(spot, spec.syntax)));
     if (mentions.length === 0) continue;
     if (isEmbedded) {
       inquiry.addGap(`${extname(path)} files have "${name}", and ${spec.name} does not read them`, mentions);

@@ -184,7 +184,13 @@ export class Inquiry {
       text = `${from > 0 ? "…" : ""}${Buffer.from(text.slice(from, from + MAX_LINE_LENGTH))}…`;
     }
     const file = this.sources.nameOf(document.path);
-    return { file, line: line + 1, column: character + 1, text, ...(file === document.path && { external: true }) };
+    return {
+      file,
+      line: line + 1,
+      column: character + 1,
+      text,
+      ...(this.sources.isExternal(document.path) && { external: true }),
+    };
   }
 
   addGap(reason: string, unconfirmed: Spot[] = []): void {

@@ -29,13 +29,13 @@ export interface Question {
 
 /** Lines and columns start at 1, and a column counts code points. */
 export interface Place {
-  /** Relative to the workspace, or absolute where `external`. */
+  /** Relative to the workspace, or absolute if it lies outside. */
   file: string;
   line: number;
   column: number;
   /** The source line. */
   text: string;
-  /** In a library outside the workspace. */
+  /** In a library, outside the workspace or installed in it. */
   external?: true;
   /** The symbol declared here; for a call, the function that makes it or is called. */
   name?: string;

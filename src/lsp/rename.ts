@@ -48,7 +48,7 @@ export async function rename(
   if (changes.length === 0)
     throw new InputError("There is nothing here that can be renamed. Point at a symbol's name.");
   for (const { document, file } of changes) {
-    if (!inquiry.sources.owns(document.path) || /(?:^|\/)(?:node_modules|site-packages)\//.test(file)) {
+    if (!inquiry.sources.owns(document.path) || inquiry.sources.isExternal(document.path)) {
       throw new InputError(`The rename would change ${file}, which is not the workspace's own. Nothing was changed.`);
     }
     if (!isUtf8(readFileSync(document.path))) throw new InputError(`${file} is not UTF-8. Convert it, then rename.`);

@@ -143,7 +143,7 @@ export class Session {
 
   /** Undefined for a file that is gone, or that the server had no business naming. */
   documentAt(uri: string): Document | undefined {
-    const path = pathOf(uri);
+    const path = this.#sources.derived(uri, () => pathOf(uri));
     return path ? this.#sources.read(path, this.#canSee) : undefined;
   }
 

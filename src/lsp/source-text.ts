@@ -38,12 +38,18 @@ function viewsOf(document: Document, syntax: Syntax): Views {
 }
 
 export function wholeWord(word: string): RegExp {
-  return new RegExp(`(?<!${WORD_CHARACTER})${escapeRegExp(word)}(?!${WORD_CHARACTER})`, "gu");
+  // A pattern that starts with plain text is searched for many times faster.
+  const text = escapeRegExp(word);
+  return new RegExp(`${text}(?<!${WORD_CHARACTER}${text})(?!${WORD_CHARACTER})`, "gu");
 }
 
 /** Where the pattern matches outside comments and strings. */
 export function mentionsIn(document: Document, syntax: Syntax, pattern: RegExp): Spot[] {
-  return Array.from(viewsOf(document, syntax).code.matchAll(pattern), ({ index }) => ({ document, offset: index }));
+  return matchesIn(document, pattern).filter((spot) => !isInProse(spot, syntax));
+}
+
+export function matchesIn(document: Document, pattern: RegExp): Spot[] {
+  return Array.from(document.text.matchAll(pattern), ({ index }) => ({ document, offset: index }));
 }
 
 export function isInProse({ document, offset }: Spot, syntax: Syntax): boolean {

@@ -1,9 +1,8 @@
 import { execFile } from "node:child_process";
 import { lstatSync, readFileSync, realpathSync, statSync } from "node:fs";
-import { basename, join, relative, sep } from "node:path";
+import { basename, join, sep } from "node:path";
 import { promisify } from "node:util";
 import { rgPath } from "@vscode/ripgrep";
-import { isWithin } from "../base/contained-path.ts";
 import { codeOf, InputError } from "../base/errors.ts";
 import { Document } from "./document.ts";
 import { type Change, WorkspaceFiles } from "./workspace-files.ts";
@@ -13,6 +12,7 @@ const CACHED_CHARACTERS = 32 * 2 ** 20;
 const CACHED_SEARCHES = 500;
 const CACHED_VALUES = 50_000;
 const NEVER_SEARCHED = [".git", "node_modules", "site-packages"];
+const INSTALLED = /(?:^|\/)(?:node_modules|site-packages)\//;
 
 export type Changes = ReadonlyMap<string, Change>;
 
@@ -29,6 +29,7 @@ export class Sources {
   readonly root: string;
   /** Goes up whenever a file that matters changes. */
   generation = 0;
+  readonly #prefix: string;
   readonly #files: WorkspaceFiles;
   readonly #options: SourceOptions;
   readonly #listeners = new Set<(changes: Changes) => void>();
@@ -41,6 +42,7 @@ export class Sources {
 
   constructor(root: string, options: SourceOptions) {
     this.root = root;
+    this.#prefix = join(root, sep);
     this.#options = options;
     this.#files = new WorkspaceFiles(root, { excluded: options.excluded });
   }
@@ -112,12 +114,18 @@ export class Sources {
   owns(path: string): boolean {
     const { excluded } = this.#options;
     const isExcluded = excluded !== undefined && path.startsWith(excluded + sep);
-    return path.startsWith(join(this.root, sep)) && !isExcluded && !basename(path).startsWith(".env.");
+    return path.startsWith(this.#prefix) && !isExcluded && !basename(path).startsWith(".env.");
   }
 
   /** How a path is shown: relative to the workspace if it is inside. */
   nameOf(path: string): string {
-    return isWithin(this.root, path) ? relative(this.root, path) || "." : path;
+    if (path === this.root) return ".";
+    return path.startsWith(this.#prefix) ? path.slice(this.#prefix.length) : path;
+  }
+
+  /** Whether a file belongs to a library, outside the workspace or installed in it. */
+  isExternal(path: string): boolean {
+    return !path.startsWith(this.#prefix) || INSTALLED.test(path.slice(this.#prefix.length));
   }
 
   close(): void {
