@@ -24,7 +24,10 @@ export async function run(words: string[], options: RunOptions): Promise<void> {
       parts: [{ text }],
       contextId: session?.id,
       ...(process.stdout.isTTY && !options.json && liveReply()),
-      onEnd({ contextId, metadata }) {
+      onEnd({ contextId, metadata, artifacts }) {
+        // A model may well say otherwise.
+        const files = dataIn(artifacts.find(({ name }) => name === "result")?.parts)?.files as string[] | undefined;
+        if (files?.length === 0) note("No file was changed.");
         if (metadata.usage) note(`${describeUsage(metadata.usage as Usage)}. Session ${contextId}`);
       },
     },

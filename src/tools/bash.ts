@@ -12,7 +12,7 @@ const MOST_SECONDS = 1800;
 const JOB_SECONDS = 24 * 3600;
 
 const NETWORK_FAILURE =
-  /ENOTFOUND|EAI_AGAIN|ENETUNREACH|ENOTCACHED|not resolve|name resolution|Name or service not known|Network is unreachable|No matching distribution|GOPROXY=off|offline|dial tcp|fetch failed|Failed to connect|Couldn't connect to server/i;
+  /\bENOTFOUND|EAI_AGAIN|ENETUNREACH|ENOTCACHED|not resolve|name resolution|Name or service not known|Network is unreachable|No matching distribution|GOPROXY=off|--offline|offline mode|module lookup disabled|reading file:\/\/|dial tcp|fetch failed|Failed to connect|Couldn't connect to server/i;
 const NETWORK_HINT =
   "[Commands have no network. If you can't do without it, call request_network, which asks the caller.]";
 
@@ -37,7 +37,7 @@ function describe({ output, exitCode, timedOut }: CommandResult, notes: string[]
 export const bash = defineTool({
   name: "bash",
   description:
-    "Run a command in the workspace's root, sandboxed, with no stdin. Only files last between calls. Each call has its own loopback, so start a server and its client in one command.",
+    "Run a command in the workspace's root, sandboxed, with no stdin. Only files in the workspace and $TMPDIR last between calls. Each call has its own loopback, so start a server and its client in one command.",
   input: z.strictObject({
     command: z.string().min(1),
     timeout_seconds: z.number().positive().max(MOST_SECONDS).optional().describe(`Default ${DEFAULT_SECONDS}`),

@@ -38,7 +38,7 @@ async function replaceIn(context: ToolContext, path: string, edits: readonly Rep
     within(edits.length > 1 ? `Edit ${index + 1}` : path, () => text.replace(old_text, new_text, replace_all)),
   );
   const diagnostics = await changeFiles(context, [{ ...file, after: text.bytes }]);
-  const where = lines.length > 10 ? `in ${lines.length} places` : `at line ${lines.join(", ")}`;
+  const where = lines.length > 10 ? `in ${lines.length} places` : `at line ${lines.sort((a, b) => a - b).join(", ")}`;
   return `Edited ${path} ${where}.${diagnostics}`;
 }
 

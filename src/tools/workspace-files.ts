@@ -37,7 +37,8 @@ export async function locate(context: ToolContext, path: string, need: "read" | 
 function outsideJail(context: ToolContext, path: string): string {
   const { root, access } = workspaceOf(context);
   const jailed = process.platform === "linux" && context.services.settings.sandbox !== "none";
-  const names = ["$TMPDIR", ...(jailed ? [JAIL_TMPDIR] : []), ...(jailed && !isWithin("/tmp", root) ? ["/tmp"] : [])];
+  const ownTmp = jailed && ![root, ...(access?.readable ?? [])].some((given) => isWithin("/tmp", given));
+  const names = ["$TMPDIR", ...(jailed ? [JAIL_TMPDIR] : []), ...(ownTmp ? ["/tmp"] : [])];
   const name = names.find((known) => path === known || path.startsWith(`${known}/`));
   return name && access?.scratch ? join(access.scratch, "tmp", path.slice(name.length)) : path;
 }

@@ -4,6 +4,7 @@ import { pathToFileURL } from "node:url";
 import { containedPath, isWithin } from "../base/contained-path.ts";
 import type { Environment } from "../base/environment.ts";
 import { homeOf, installationOf, realOrNothing, searchPath, URL_WITH_CREDENTIALS } from "../sandbox/toolchains.ts";
+import { builtModules } from "./built-modules.ts";
 import type { Worktree } from "./worktree.ts";
 
 /** Where dependencies are already installed: the user's checkout, or the folder where `setup` ran. */
@@ -97,7 +98,14 @@ export async function lend(source: DependencySource, worktree: Worktree, cache: 
     const editable = venv ? editableFolders(venv, source.top).map((folder) => join(worktree.top, folder)) : [];
     const src = join(worktree.root, "src");
     const layout = existsSync(src) && !existsSync(join(src, "__init__.py")) ? [src] : [];
-    loan.env.PYTHONPATH = [...new Set([...editable, ...layout, worktree.root])].join(delimiter);
+    const importFolders = [...new Set([...editable, ...layout, worktree.root])];
+    loan.env.PYTHONPATH = importFolders.join(delimiter);
+    const fromTop = importFolders.map((folder) => relative(worktree.top, folder));
+    for (const built of await builtModules(source.top, fromTop, worktree)) {
+      const to = await vacancy(built);
+      const from = to && existsSync(dirname(to)) && offered(source.top, built);
+      if (from) link(from, to);
+    }
     loan.env.PYTHONDONTWRITEBYTECODE = "1";
   }
 

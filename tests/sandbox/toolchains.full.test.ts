@@ -36,15 +36,15 @@ const PROJECTS = {
   pytest: {
     files: {
       "pyproject.toml": '[project]\nname = "a"\nversion = "1"\ndependencies = ["six", "pytest"]\n',
-      "src/a/__init__.py": "import six\nANSWER = 41\n",
+      "src/a/__init__.py": "import six\nfrom ._version import version\nANSWER = 41\n",
       "tests/test_a.py": "import a\ndef test_a(): assert a.ANSWER == 42\n",
     },
-    install: "python3 -m venv .venv && .venv/bin/pip install -q -e .",
+    install: "python3 -m venv .venv && .venv/bin/pip install -q -e . && echo version=1 > src/a/_version.py",
     fix: "sed -i s/41/42/ src/a/__init__.py",
     test: "pytest",
   },
 };
-const ignored = { ".gitignore": "node_modules/\ntarget/\n.venv/\n*.egg-info/\n" };
+const ignored = { ".gitignore": "node_modules/\ntarget/\n.venv/\n*.egg-info/\n_version.py\n" };
 
 describe.each(Object.entries(PROJECTS))("%s", (_name, project) => {
   test.each(["the checkout", "setup"])(

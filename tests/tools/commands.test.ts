@@ -13,10 +13,10 @@ test("a command has no stdin, shows its exit code, and is killed with its childr
   const mark = randomUUID();
   const { turn } = await toolRig();
   const told = await turn(
-    bash("cat; echo out; echo err >&2; exit 3"),
+    bash("cat; echo out; echo ModuleNotFoundError >&2; exit 3"),
     bash(`${sleeper(mark)} & wait`, { timeout_seconds: 0.2 }),
   );
-  expect(told).toEqual(["out\nerr\n[exit code 3]", expect.stringContaining("Timed out")]);
+  expect(told).toEqual(["out\nModuleNotFoundError\n[exit code 3]", expect.stringContaining("Timed out")]);
   await expect.poll(() => processesWith(mark)).toBe(0);
 });
 

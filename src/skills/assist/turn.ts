@@ -75,7 +75,14 @@ export async function takeTurn(services: Services, task: Task): Promise<SkillRes
     const late = answer.failure ? [] : task.takeFollowUps();
     if (late.length === 0) {
       const text = [answer.text || answer.failure, change?.text].filter(Boolean).join("\n\n");
-      const data = { answer: answer.text, session: task.contextId, workspace: workspace?.name, ...change?.data, usage };
+      const data = {
+        answer: answer.text,
+        session: task.contextId,
+        workspace: workspace?.name,
+        files: [],
+        ...change?.data,
+        usage,
+      };
       return { text, data, failure: answer.failure };
     }
     await turn.nextRound(late);
