@@ -6,8 +6,9 @@ import { delimiter } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual, parseArgs, promisify } from "node:util";
+import { CLI, TOKEN } from "./a2a/agents.mjs";
 import { startBare } from "./navigation/bare-server.mjs";
-import { CLI, startDaemon } from "./navigation/daemon.mjs";
+import { startDaemon } from "./navigation/daemon.mjs";
 import { descendantsOf, kill, untilSettled } from "./navigation/processes.mjs";
 import { LANGUAGES, sampleOf } from "./navigation/symbols.mjs";
 
@@ -142,7 +143,11 @@ async function warm(server, root, symbols) {
     const args = [CLI, "nav", "definition", `${file}:${line}:${column}`, "--url", daemon.url];
     const runs = [];
     while (runs.length < 9)
-      runs.push(await timed(() => promisify(execFile)(process.execPath, args, { env: daemon.env })));
+      runs.push(
+        await timed(() =>
+          promisify(execFile)(process.execPath, args, { env: { ...process.env, CODETETHER_AUTH_TOKEN: TOKEN } }),
+        ),
+      );
     console.log(`codetether nav definition --url, median: ${ms(percentile(runs, 0.5))} ms`);
   });
 }

@@ -12,7 +12,7 @@ import { WebSocket } from "ws";
 const path = (file) => fileURLToPath(new URL(file, import.meta.url));
 export const CLI = path("../../dist/cli.cjs");
 export const IN_FLIGHT = 16;
-const TOKEN = randomUUID();
+export const TOKEN = randomUUID();
 const headers = { authorization: `Bearer ${TOKEN}`, "a2a-version": "1.0", "content-type": "application/json" };
 
 const scratch = mkdtempSync(join(tmpdir(), "codetether-bench-"));
@@ -24,15 +24,16 @@ process.on("exit", () => {
 export const newFolder = () => mkdtempSync(join(scratch, "run-"));
 
 /** Starts a Node program, and gives it once it has printed that it listens. */
-export async function launch(args) {
+export async function launch(args, env = { PATH: process.env.PATH, HOME: scratch }) {
   const started = performance.now();
   const child = spawn(process.execPath, args, {
-    env: { PATH: process.env.PATH, HOME: scratch, CODETETHER_AUTH_TOKEN: TOKEN },
+    env: { ...env, CODETETHER_AUTH_TOKEN: TOKEN },
     stdio: ["ignore", "pipe", "inherit"],
   });
   children.add(child);
   const [line] = await once(child.stdout, "data");
   return {
+    pid: child.pid,
     startMs: performance.now() - started,
     url: /http\S+/.exec(line)?.[0],
     rssMb: () => Number(execFileSync("ps", ["-o", "rss=", "-p", String(child.pid)])) / 1024,
@@ -40,13 +41,13 @@ export async function launch(args) {
   };
 }
 
-export function ours({ dataDir = newFolder(), flags = [], toml = "" } = {}) {
+export function ours({ dataDir = newFolder(), flags = [], toml = "", env } = {}) {
   const config = join(dataDir, "config.toml");
   writeFileSync(
     config,
     `skill_modules = ${JSON.stringify([path("../../examples/echo.mjs"), path("probe.mjs")])}\n${toml}`,
   );
-  return launch([...flags, CLI, "serve", "--port", "0", "--config", config, "--data-dir", dataDir]);
+  return launch([...flags, CLI, "serve", "--port", "0", "--config", config, "--data-dir", dataDir], env);
 }
 
 export const stockInMemory = () => launch([path("stock-agent.mjs")]);
@@ -101,7 +102,12 @@ export async function overWebSocket({ url }) {
 /** One blocking SendMessage, checked to have completed. */
 export async function runTask(call, part = { text: "hello" }) {
   const { task } = await call("SendMessage", {
-    message: { messageId: randomUUID(), role: "ROLE_USER", parts: [part], metadata: { skill: "echo" } },
+    message: {
+      messageId: randomUUID(),
+      role: "ROLE_USER",
+      parts: [part],
+      metadata: { skill: part.data?.skill ?? "echo" },
+    },
   });
   if (task.status.state !== "TASK_STATE_COMPLETED") throw new Error(JSON.stringify(task.status));
   return task;
