@@ -13,7 +13,7 @@ import { descendantsOf, kill, untilSettled } from "./navigation/processes.mjs";
 import { LANGUAGES, sampleOf } from "./navigation/symbols.mjs";
 
 const here = (path) => fileURLToPath(new URL(`../${path}`, import.meta.url));
-process.env.PATH += delimiter + here(".tools/bin");
+process.env.PATH = here(".tools/bin") + delimiter + process.env.PATH;
 
 const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1];
 const ms = (value) => value.toFixed(value < 100 ? 1 : 0);

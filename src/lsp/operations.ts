@@ -95,7 +95,7 @@ export async function answer(inquiry: Inquiry, question: Question): Promise<Foun
   let target: Place;
   let isDeclaration = false;
   if (document && line !== undefined) {
-    spot = spotOnLine(inquiry, document, line, column, symbol);
+    spot = await spotOnLine(inquiry, document, { line, column, symbol });
     target = { ...inquiry.place(spot), name: document.wordAt(spot.offset).word || undefined };
   } else {
     const [first, ...others] = await symbolsNamed(inquiry, symbol ?? "", document);
@@ -146,14 +146,26 @@ async function documentNamed({ sources, catalog }: Inquiry, file: string): Promi
   );
 }
 
-/** Without a column, the symbol's place on the line serves. */
-function spotOnLine(inquiry: Inquiry, document: Document, line: number, column?: number, symbol?: string): Spot {
+/** Without a column, the symbol's place on the line serves, or else what the line declares. */
+async function spotOnLine(
+  inquiry: Inquiry,
+  document: Document,
+  { line, column, symbol }: Omit<Question, "operation"> & { line: number },
+): Promise<Spot> {
   const file = inquiry.sources.nameOf(document.path);
   if (line > document.lineCount) {
     const lines = document.lineCount - (document.lineText(document.lineCount - 1) === "" ? 1 : 0);
     throw new InputError(`line: ${line} is outside ${file}, which has ${lines} ${lines === 1 ? "line" : "lines"}.`);
   }
   const text = document.lineText(line - 1);
+  if (column === undefined && symbol === undefined) {
+    const outline = await outlineOf(inquiry, await inquiry.sessionFor(document.path), document);
+    const declared = outline.find(({ spot }) => document.positionAt(spot.offset, "utf-16").line === line - 1);
+    if (declared) return declared.spot;
+    throw new InputError(
+      `column: line ${line} of ${file} declares nothing, so give a column or a symbol on it: ${text.slice(0, 200)}`,
+    );
+  }
   if (column === undefined) {
     const index = text.search(wholeWord(namesIn(symbol ?? "").at(-1) ?? ""));
     if (index < 0)

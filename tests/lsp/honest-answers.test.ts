@@ -61,6 +61,7 @@ test("a question that is at fault is refused with its cause, and never quotes wh
     [{ file: "main.ts", line: 60, column: 1 }, "line: 60 is outside main.ts, which has 5 lines"],
     [{ file: "main.ts", line: 5, column: 3 }, "column: 3 is outside line 5"],
     [{ symbol: "Reader.parse" }, "Did you mean Parser.parse, Lexer.parse?"],
+    [{ file: "main.ts", line: 4 }, "line 4 of main.ts declares nothing"],
     [{ symbol: "nowhere" }, 'No symbol "nowhere"'],
     [{ operation: "callers", symbol: "Reader" }, "not a function"],
     [{ operation: "rename", symbol: "double", newName: "twice", apply: true }, "only in a task's worktree"],

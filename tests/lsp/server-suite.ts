@@ -48,6 +48,7 @@ export function serverSuite(server: string, project, lacks: string[] = []) {
       for (const call of at("call")) await check("definition", finds("def"), call);
       for (const use of at("use")) await check("references", finds("use"), use);
       await check("definition", finds("def"), { symbol: name });
+      await check("references", finds("use"), { ...at("def")[0], column: undefined });
       await check("references", finds("parse"), { symbol: "Parser.parse" });
       await check("type-definition", finds("type"), at("value")[0]);
       await check("implementations", finds("impl"), { symbol: at("impl")[0] ? "Reader::read" : "Parser" });

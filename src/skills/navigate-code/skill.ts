@@ -25,7 +25,7 @@ const fields = z.strictObject({
     .refine((path) => !path.includes("\0"), "expected a path")
     .optional()
     .describe("Relative to the workspace. All that diagnostics and document-symbols need."),
-  line: count.optional().describe("From 1. Give column with it, or a symbol that is on that line."),
+  line: count.optional().describe("From 1. With no column or symbol, it means what the line declares."),
   column: count.optional().describe("From 1, in Unicode code points. completion and signature-help need one."),
   query: name.optional().describe("For workspace-symbols: part of a name, in any case."),
   newName: name
@@ -55,8 +55,8 @@ function lacking(input: NavigateInput): [keyof NavigateInput, string] | undefine
   }
   if (!file && (line || column)) return ["file", "a position needs its file"];
   if (column && !line) return ["line", "a column needs its line"];
-  if (symbol || column) return undefined;
-  return [line ? "column" : file ? "line" : "symbol", "give a symbol, or a file, line and column"];
+  if (symbol || line) return undefined;
+  return [file ? "line" : "symbol", "give a symbol, or a file, line and column"];
 }
 
 const input = fields.superRefine((given, context) => {
