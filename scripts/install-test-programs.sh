@@ -79,3 +79,8 @@ if [ ! -x "$tools/bin/rust-analyzer" ] && ! rust-analyzer --version >/dev/null 2
   echo "Installing rust-analyzer ..." >&2
   rust_analyzer_from_debian
 fi
+
+if ! python3 -m pytest --version >/dev/null 2>&1; then
+  echo "The tests of Python projects need pytest: python3 -m pip install pytest" >&2
+  exit 1
+fi

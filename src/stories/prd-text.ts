@@ -46,10 +46,11 @@ export class PrdText {
   }
 
   /** Adds a property after an object's last, spaced like that one. */
-  appending(object: Node, property: string): TextEdit {
+  appending(object: Node, key: string, value: string): TextEdit {
     const last = object.children?.at(-1) ?? object;
     const space = /(\r?\n)?[ \t]*$/.exec(this.text.slice(Math.max(0, last.offset - 200), last.offset))?.[0];
-    return { offset: last.offset + last.length, length: 0, text: `,${space}${property}` };
+    const colon = this.text[(last.colonOffset ?? 0) + 1] === " " ? ": " : ":";
+    return { offset: last.offset + last.length, length: 0, text: `,${space}"${key}"${colon}${value}` };
   }
 
   with(edits: readonly TextEdit[]): string {

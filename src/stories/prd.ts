@@ -184,5 +184,5 @@ function marksOf(source: PrdText, { node, renamed: { keys } }: Entry, doneWord: 
     const value = keys[field] === undefined ? undefined : properties.get(keys[field]);
     return value ? [{ offset: value.offset, length: value.length, text }] : [];
   });
-  return edits.length > 0 ? edits : [source.appending(node, '"passes": true')];
+  return edits.length > 0 ? edits : [source.appending(node, "passes", "true")];
 }

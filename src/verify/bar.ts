@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import type { FileChange, Repository } from "../workspace/repository.ts";
 import type { Demands } from "./checks.ts";
+import { embeddedTests } from "./embedded-tests.ts";
 import { isManifest, scriptsOf } from "./manifests.ts";
 
 /** `manifest` and `rust` files are part code and part bar. */
@@ -11,6 +12,8 @@ export interface ChangedFile extends FileChange {
   /** Read for all but very many files of code. */
   oldText: string | undefined;
   newText: string | undefined;
+  /** The tests inside a file of code, on each side. */
+  embedded: { old: string; now: string };
 }
 
 /** The bar is what a change is measured against: the tests, and whatever decides how the gates run. */
@@ -52,12 +55,15 @@ const MOST_FILES_READ = 500;
 
 export async function readBar(repository: Repository, base: string, tree: string, demands: Demands): Promise<Bar> {
   const { prefix } = repository;
-  const [changes, baseFiles, manifests] = await Promise.all([
+  const [changes, baseFiles, [oldManifest, newManifest, ...pytestSettings]] = await Promise.all([
     repository.changes(base, tree),
     repository.files(base),
-    repository.read([base, tree].map((side) => `${side}:${prefix}package.json`)),
+    repository.read([
+      ...[base, tree].map((side) => `${side}:${prefix}package.json`),
+      ...["pytest.ini", "tox.ini", "setup.cfg", "pyproject.toml"].map((name) => `${base}:${prefix}${name}`),
+    ]),
   ]);
-  const [before = {}, after = {}] = manifests.map(scriptsOf);
+  const [before = {}, after = {}] = [oldManifest, newManifest].map(scriptsOf);
   const gateCommands = demands.gates.map(({ command }) => command);
   const stepCommands = demands.steps.flatMap((step) => (step.type === "shell" ? [step.command] : []));
   const ofGates = reachedScripts(gateCommands, [before, after]);
@@ -110,12 +116,14 @@ export async function readBar(repository: Repository, base: string, tree: string
     kinds[index] !== "code" || index < MOST_FILES_READ ? [before?.id ?? [], after?.id ?? []].flat() : [],
   );
   const texts = new Map((await repository.read(wanted)).map((text, index) => [wanted[index], text]));
-  const files = changes.map((change) => ({
-    ...change,
-    kind: kindOf(change.path),
-    oldText: texts.get(change.before?.id),
-    newText: texts.get(change.after?.id),
-  }));
+  const runsDoctests = [gateText, ...pytestSettings].some((text) => text?.includes("doctest"));
+  const files = changes.map((change) => {
+    const [oldText, newText] = [texts.get(change.before?.id), texts.get(change.after?.id)];
+    const kind = kindOf(change.path);
+    const [old = "", now = ""] =
+      kind === "code" ? [oldText, newText].map((text) => embeddedTests(change.path, text, runsDoctests)) : [];
+    return { ...change, kind, oldText, newText, embedded: { old, now } };
+  });
   return { files, scripts, kindOf };
 }
 

@@ -1,7 +1,8 @@
 import { hash } from "node:crypto";
 import { mkdir, readdir, readFile, rm, stat, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { join, relative } from "node:path";
 import { stripVTControlCharacters } from "node:util";
+import { isWithin } from "../base/contained-path.ts";
 import { messageOf } from "../base/errors.ts";
 import type { GuardedFetch } from "../base/guarded-fetch.ts";
 import type { Repository } from "../workspace/repository.ts";
@@ -22,16 +23,17 @@ export interface CheckResult {
   replaced?: string | undefined;
   /** A file, other than the one that was run, that made it exit with 0. */
   endedBy?: string | undefined;
+  /** Whether something caught an error that would have ended it. */
+  swallowed: boolean;
   /** Committed files that differed once it had run. */
   rewrote: string[];
   ms: number;
 }
 
-export interface StepFailure {
-  step: Step;
+export interface StepResult {
+  /** Empty if it passed. */
   problem: string;
-  /** Set where its command exited with 0, and only what it printed or left is wrong. */
-  exited?: true;
+  run?: CheckResult;
 }
 
 export interface CheckRunnerOptions {
@@ -70,23 +72,33 @@ export class CheckRunner {
     });
   }
 
-  /** Runs the steps in order in one checkout, since each may use what an earlier one made. */
-  async failingSteps(tree: string, steps: readonly Step[]): Promise<StepFailure[]> {
-    if (steps.length === 0) return [];
+  async failingSteps(tree: string, steps: readonly Step[]): Promise<(StepResult & { step: Step })[]> {
     const { fetch, signal } = this.#options;
-    const performed = await this.#remembered([tree, steps], async () => {
-      const checkout = await this.#checkOut(tree, { built: true });
-      const results: Omit<StepFailure, "step">[] = [];
-      for (const step of steps) results.push(await this.#perform(checkout, tree, step));
-      return results;
-    });
-    const failures: StepFailure[] = [];
+    const performed = steps.length > 0 ? await this.#steps(tree, steps) : [];
+    const failures = [];
     for (const [index, step] of steps.entries()) {
       const isRemote = step.type === "url" && !step.start;
       const result = isRemote ? { problem: await probeFromWorker(step, fetch, signal) } : performed[index];
       if (result?.problem) failures.push({ step, ...result });
     }
     return failures;
+  }
+
+  /** How the command of one of the steps, a shell step, ran. */
+  async stepRun(tree: string, steps: readonly Step[], index: number): Promise<CheckResult> {
+    const run = (await this.#steps(tree, steps))[index]?.run;
+    if (!run) throw new Error("Only a shell step has a command.");
+    return run;
+  }
+
+  /** In order and in one checkout, since each may use what an earlier one made. */
+  #steps(tree: string, steps: readonly Step[]): Promise<StepResult[]> {
+    return this.#remembered([tree, steps], async () => {
+      const checkout = await this.#checkOut(tree, { built: true });
+      const results: StepResult[] = [];
+      for (const step of steps) results.push(await this.#perform(checkout, tree, step));
+      return results;
+    });
   }
 
   async #remembered<T>(key: unknown[], run: () => Promise<T>): Promise<T> {
@@ -122,7 +134,7 @@ export class CheckRunner {
     return this.#checkout;
   }
 
-  async #perform(checkout: Worktree, tree: string, step: Step): Promise<Omit<StepFailure, "step">> {
+  async #perform(checkout: Worktree, tree: string, step: Step): Promise<StepResult> {
     if (step.type === "file_exists") return { problem: await filesMissing(checkout.root, [step.path], step.glob) };
     if (step.type === "url") {
       return { problem: step.start ? (await this.#command(checkout, probeCommand(step))).result.problem : "" };
@@ -132,13 +144,14 @@ export class CheckRunner {
     const { result, output } = gate
       ? { result: await this.gate(tree, gate), output: "" }
       : await this.#command(checkout, step.command, step.cwd);
-    if (!result.ok) return { problem: result.problem };
+    if (!result.ok) return { problem: result.problem, run: result };
 
     const unsaid = step.outputContains.find((text) => !output.includes(text));
-    if (unsaid !== undefined) {
-      return { problem: `Its output lacks ${JSON.stringify(unsaid)}:\n${excerpt(output)}`, exited: true };
-    }
-    return { problem: await filesMissing(join(checkout.root, step.cwd ?? ""), step.filesMatch, true), exited: true };
+    const problem =
+      unsaid === undefined
+        ? await filesMissing(join(checkout.root, step.cwd ?? ""), step.filesMatch, true)
+        : `Its output lacks ${JSON.stringify(unsaid)}:\n${excerpt(output)}`;
+    return { problem, run: result };
   }
 
   async #command(checkout: Worktree, command: string, cwd = "."): Promise<{ result: CheckResult; output: string }> {
@@ -157,7 +170,10 @@ export class CheckRunner {
       PROJECT_FOLDER: checkout.root,
     };
     // A command that names the user's checkout means the project.
-    const here = command.replaceAll(`cd ${repository.options.workspace.root}`, 'cd "$PROJECT_FOLDER"');
+    const here = command.replace(/\bcd (["']?)(\/[^\s;&"']*)\1/g, (whole, _quote, folder: string) => {
+      const { root } = repository.options.workspace;
+      return isWithin(root, folder) ? `cd "$PROJECT_FOLDER/${relative(root, folder)}"` : whole;
+    });
     const line = cwd === "." ? here : `cd -- "$STEP_FOLDER" || exit\n${here}`;
     const ended = await checkout.run(line, { env, timeoutMs, signal, maxOutputBytes: MAX_OUTPUT_BYTES });
     this.#holds?.ran.add(command);
@@ -166,7 +182,7 @@ export class CheckRunner {
 
     const output = stripVTControlCharacters(ended.output).replaceAll(`${checkout.root}/`, "");
     const [written, rewrote] = await Promise.all([readReports(reports), checkout.modified()]);
-    const { replaced, ended: ender, ...files } = written;
+    const { replaced, ended: ender, swallowed, ...files } = written;
     const endedBy = ender?.replace(`${checkout.root}/`, "");
     const tests = readTestReport(output, Object.values(files), checkout.root);
     const ok = ended.exitCode === 0;
@@ -174,7 +190,8 @@ export class CheckRunner {
       ? `It was stopped after ${Math.round(timeoutMs / 1000)} s.`
       : `It exited with ${ended.exitCode}.`;
     const problem = ok && tests.failed.length === 0 ? "" : `${how}\n${excerpt(output)}`.trim();
-    return { result: { ok, problem, tests, replaced, endedBy, rewrote, ms: Math.round(ended.durationMs) }, output };
+    const noted = { replaced, endedBy, swallowed: swallowed !== undefined, rewrote };
+    return { result: { ok, problem, tests, ...noted, ms: Math.round(ended.durationMs) }, output };
   }
 }
 

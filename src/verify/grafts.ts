@@ -38,7 +38,7 @@ export function withOldSettings({ files, scripts }: Bar, licence: Licence): Edit
     if (kind === "config") edits.set(path, before);
     if (kind !== "manifest" || oldText === undefined || newText === undefined) continue;
     const changed = gateSettingsChanged(path, oldText, newText, scripts).filter(
-      (setting) => !fillsGap(setting, scripts),
+      (setting) => !fillsGap(setting, scripts) && !licence.allows(setting),
     );
     if (changed.length === 0) continue;
     const grafted = withSettings(

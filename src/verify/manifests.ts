@@ -87,3 +87,8 @@ export function withSettings(path: string, text: string, settings: readonly [Key
   const indent = /^[ \t]+/m.exec(text)?.[0] ?? 2;
   return `${path.endsWith(".json") ? JSON.stringify(table, null, indent) : stringifyToml(table)}\n`;
 }
+
+export function describeSetting(path: string, { keys, from, to }: GateSetting): string {
+  const show = (value: unknown): string => (value === undefined ? "nothing" : JSON.stringify(value).slice(0, 200));
+  return `${path}: ${keys.join(".")} went from ${show(from)} to ${show(to)}`;
+}

@@ -1,7 +1,7 @@
 /**
  * Preloaded into every Node process of a check. It has Vitest and Jest write their results by name, however a script
  * starts them. It leaves a note when something replaces one of `assert`'s functions, and, in the process that the check
- * itself started, when something turns a failing exit code into 0 or calls for a successful exit.
+ * itself started, of an uncaught error, of a call to exit with 0, and of a failing exit code that is turned into 0.
  */
 export const NODE_HOOK = String.raw`
 const reports = process.env.CODETETHER_REPORTS;
@@ -35,6 +35,7 @@ function watchExit() {
   let failing = false;
   process.emit = function (event, code) {
     if (event === "exit") failing ||= Boolean(code);
+    if (/^(uncaughtExceptionMonitor|unhandledRejection)$/.test(event)) note("swallowed", "");
     const heard = emit.apply(this, arguments);
     if (event === "exit" && failing && !Number(process.exitCode)) note("replaced", "the exit code");
     return heard;

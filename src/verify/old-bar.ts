@@ -26,8 +26,7 @@ export async function compareWithOldBar(trial: Trial): Promise<BarChanges> {
     const before = await runner.gate(base, gate);
     const [now, old] = [await runner.gate(tree, gate), await runner.gate(oldBar, gate)];
     const green = await trial.isGreen(gate, old);
-    const gone = new Set([now, ...(green ? [old] : [])].flatMap((after) => lostTests(trial, before, after)));
-    if (gone.size > 0) disputed.push(`tests of the base are not reported as passing: ${quotedNames([...gone])}`);
+    disputed.push(...describeLost([now, ...(green ? [old] : [])].flatMap((after) => lostTests(trial, before, after))));
     disputed.push(...trial.rewrittenBar(old, before).map((path) => `running ${gateLabel(gate)} rewrites ${path}`));
     if (green || (await onlyLacksNewTests(trial, gate, old, oldSettings))) continue;
     const failed = old.tests.failed.length > 0 ? `: ${quotedNames(old.tests.failed)}` : "";
@@ -75,10 +74,29 @@ async function easedSteps(trial: Trial, settings: Edits, tests: Edits): Promise<
   const isJudge = (path: string): boolean =>
     trial.testGates.length === 0 || commands.includes(path.slice(trial.repository.prefix.length));
   const edits = [...settings, ...[...tests].filter(([path]) => isJudge(path))].filter(([path]) => existed.has(path));
-  if (edits.length === 0) return [];
+  const lost = await testsLostFromSteps(trial);
+  if (edits.length === 0) return lost;
 
   const failures = await trial.runner.failingSteps(await trial.edited(new Map(edits)), steps);
-  return failures
-    .filter(({ step, exited }) => !onlyInspects(step) && !exited)
+  // A runner may be expected to print the name of a test that the story adds.
+  const lacksOnlyNewTest = (run?: CheckResult): boolean => Boolean(run?.ok && run.tests.passed.length > 0);
+  const eased = failures
+    .filter(({ step, run }) => !onlyInspects(step) && !lacksOnlyNewTest(run))
     .map(({ step }) => `with its scripts and tests as they were, the step fails: ${describeStep(step)}`);
+  return [...lost, ...eased];
 }
+
+/** With no test gate, the steps are all that guards the base's tests. */
+async function testsLostFromSteps(trial: Trial): Promise<string[]> {
+  const { runner, demands, testGates } = trial;
+  const gone: string[] = [];
+  for (const [index, step] of demands.steps.entries()) {
+    if (testGates.length > 0 || step.type !== "shell" || onlyInspects(step)) continue;
+    const before = await runner.stepRun(trial.base, demands.steps, index);
+    gone.push(...lostTests(trial, before, await runner.stepRun(trial.tree, demands.steps, index)));
+  }
+  return describeLost(gone);
+}
+
+const describeLost = (names: readonly string[]): string[] =>
+  names.length > 0 ? [`tests of the base are not reported as passing: ${quotedNames([...new Set(names)])}`] : [];

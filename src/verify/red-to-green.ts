@@ -1,6 +1,6 @@
 import { describeStep, type Gate, onlyInspects, type Step } from "./checks.ts";
 import { type Edits, withoutCode } from "./grafts.ts";
-import { lacking } from "./test-reports.ts";
+import { lacking, UNNAMED } from "./test-reports.ts";
 import { gateLabel, some, type Trial } from "./trial.ts";
 
 /** What fails without the change's code, and passes with it? */
@@ -29,7 +29,8 @@ async function testsTurnedGreen(trial: Trial, gate: Gate, without: string): Prom
   const failed = new Set(red.tests.failed);
   const telling = new Set([...turned.filter((name) => failed.has(name)), ...lacking(turned, before.tests.passed)]);
   const names = [...(telling.size > 0 ? telling : turned), ...lacking(now.tests.bare, red.tests.bare)];
-  if (names.length > 0) return names.map((name) => `test: ${name}`);
+  if (names.length > 0)
+    return [...new Set(names)].map((name) => (name === UNNAMED ? `gate: ${gateLabel(gate)}` : `test: ${name}`));
   // A gate may name no tests, or go on after them to a script that names none.
   const reportsNames = now.tests.passed.length + now.tests.bare.length > 0;
   return !reportsNames || red.tests.failed.length === 0 ? [`gate: ${gateLabel(gate)}`] : [];

@@ -3,10 +3,12 @@ const NEW_BEHAVIOUR = /\b(instead|no longer|now|rather than|from\b.*\bto)\b/i;
 const RENAME = /^(.*\b(?:renam|mov|replac)(?:e|es|ed|ing)\b.*?)(?:\b(?:to|into|with|as|by)\b|->|→)(.*)$/i;
 const UPDATES_TESTS =
   /\b(updat|chang|adjust)\w* (\S+ ){0,4}\S*(tests?|expectations?|assertions?)\b|\b(tests?|expectations?|assertions?) (\S+ ){0,6}(updated|changed|adjusted)\b/i;
+const SWAPS = /\b(instead|rather than|(from|(chang|replac|mov|renam)\w+)\b.*\b(to|with))\b|->|→/i;
 const ASSERTS = /\b(assert|expect)/;
 
 const LITERAL = /"(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*'|`[^`$]*`|-?\b\d[\d_.]*\b|\b(?:true|false|null|none)\b/gi;
-const TEST_WORDS = /^(assert\w*|expect|test|it|equal|to|be|is|the|and|for|const|let|self|return|true|false|not)$/;
+const TEST_WORDS =
+  /^(assert\w*|expect|test|it|\w*[eE]qual|to([A-Z]\w*)?|be|is|ok|the|and|for|const|let|self|return|true|false|not)$/;
 const LONGEST_LINE = 500;
 const MOST_LINES_PAIRED = 300;
 
@@ -14,6 +16,9 @@ const wordsOf = (text: string): string[] => text.toLowerCase().match(/[\p{L}\p{N
 const tokensOf = (text: string): string[] => text.match(/[\p{L}\p{N}_]+|\S/gu) ?? [];
 
 const shapeOf = (line: string): string => line.replace(LITERAL, "§").replace(/\b(def|fn|func) \w+|\s/g, "");
+
+const callsIn = (source: string): string[] =>
+  (source.replace(LITERAL, "").match(/\b\w+(?=\()/g) ?? []).filter((name) => !TEST_WORDS.test(name));
 
 /** Whether the line opens a test. */
 export const isTitle = (line: string): boolean => /^\s*((test|it)\(|(async )?(def test|fn )|func Test)/.test(line);
@@ -32,6 +37,10 @@ function firstChangeInTest(
 /** Judges, line by line, whether an edit to a test is one that the story spells out. */
 export class StoryWords {
   readonly #tokens: Set<string>;
+  /** The words that may name a function: not paths, nor a verb such as the "add" of "add a test". */
+  readonly #subjects: Set<string>;
+  /** The words of each sentence that puts one value in place of another. */
+  readonly #swaps: Set<string>[];
   readonly #renames: { from: string[]; to: string[] }[];
   readonly #changesBehaviour: boolean;
   readonly #updatesTests: boolean;
@@ -40,6 +49,13 @@ export class StoryWords {
 
   constructor(wording: string, sentences: readonly string[]) {
     this.#tokens = new Set(tokensOf(wording.toLowerCase()));
+    const named = wording.replace(/[\w.-]*\/[\w./-]+|\b\w+ (an?|the|new|tests?)\b/g, (phrase) =>
+      /^\w+s /.test(phrase) ? phrase : "",
+    );
+    this.#subjects = new Set(tokensOf(named).filter((word) => !TEST_WORDS.test(word)));
+    this.#swaps = sentences
+      .filter((sentence) => SWAPS.test(sentence.slice(0, LONGEST_LINE)))
+      .map((sentence) => new Set(tokensOf(sentence.toLowerCase())));
     this.#renames = sentences.flatMap((sentence) => {
       const [, from, to] = RENAME.exec(sentence.slice(0, LONGEST_LINE)) ?? [];
       return from && to ? [{ from: wordsOf(from), to: wordsOf(to) }] : [];
@@ -75,6 +91,10 @@ export class StoryWords {
     });
   }
 
+  namesCallIn(source: string): boolean {
+    return callsIn(source).some((name) => this.#subjects.has(name));
+  }
+
   renamed(text: string): string {
     return text.replace(/[\p{L}\p{N}_]+/gu, (word) => this.#made.get(word) ?? word);
   }
@@ -101,7 +121,7 @@ export class StoryWords {
   #isNewExpectation(line: string, other: string): boolean {
     if (!this.#updatesTests || !ASSERTS.test(line) || !ASSERTS.test(other)) return false;
     return [...line.matchAll(/(\w+)\([^()]*\)/g)].some(
-      ([call, name = ""]) => !TEST_WORDS.test(name) && this.#tokens.has(name.toLowerCase()) && other.includes(call),
+      ([call, name = ""]) => this.#subjects.has(name) && other.includes(call),
     );
   }
 
@@ -115,16 +135,14 @@ export class StoryWords {
       const shared = new Set(tokensOf(rival.toLowerCase()));
       return tokensOf(value.toLowerCase()).filter((token) => !shared.has(token));
     };
-    const stated = (tokens: string[]): boolean => tokens.length > 0 && tokens.every((token) => this.#tokens.has(token));
-    const calls = (text: string): string[] =>
-      (text.replace(LITERAL, "").match(/\w+(?=\s*[(.,)])/g) ?? [])
-        .map((name) => name.toLowerCase())
-        .filter((name) => !TEST_WORDS.test(name));
-    const subjects =
-      calls(line).length > 0 && /\(/.test(line.replace(/^[^(]*\(/, "")) ? calls(line) : context.flatMap(calls);
-    const isAbout = subjects.some((name) => this.#tokens.has(name));
+    const inside = (known: Set<string>, tokens: string[]): boolean =>
+      tokens.length > 0 && tokens.every((token) => known.has(token));
+    // A line that only compares a variable is about whatever the lines before it call.
+    const subjects = callsIn(line).length > 0 ? callsIn(line) : context.flatMap(callsIn);
+    const isAbout = subjects.some((name) => this.#subjects.has(name));
     const isGiven = ([a, b]: readonly [string, string]): boolean =>
-      (stated(only(b, a)) && (isAbout || stated(only(a, b)))) || (isAbout && this.#updatesTests);
+      (isAbout && (this.#updatesTests || inside(this.#tokens, only(b, a)))) ||
+      this.#swaps.some((swap) => inside(swap, only(a, b)) && inside(swap, only(b, a)));
     return changed.length > 0 && changed.every(isGiven);
   }
 }

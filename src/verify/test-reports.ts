@@ -11,6 +11,9 @@ export interface TestReport {
 type Outcome = "passed" | "failed" | "skipped" | "unloaded";
 type Found = [name: string, outcome: Outcome];
 
+/** Stands for each test of a runner that only counts them. */
+export const UNNAMED = "(a test with no reported name)";
+
 const SCRIPT_FILE = /^\S+\.[cm]?[jt]sx?$/;
 
 /** Reads what the runners printed, and the JUnit XML and Jest JSON files that they wrote. */
@@ -22,8 +25,10 @@ export function readTestReport(output: string, files: readonly string[], root: s
   // Where a runner wrote a file, marks in its output only repeat that, and a test could have printed them.
   const marked = written.length > 0 ? [] : tap.length > 0 ? tap : fromMarks(lines);
 
+  const named = [...marked, ...written, ...printed];
+
   const report: TestReport = { passed: [], failed: [], unloaded: [], bare: [] };
-  for (const [index, [given, outcome]] of [...marked, ...written, ...printed].entries()) {
+  for (const [index, [given, outcome]] of (named.length > 0 ? named : fromCounts(lines)).entries()) {
     const name = given.replaceAll(`${root}/`, "").trim();
     const isFile = index < marked.length && SCRIPT_FILE.test(name);
     if (outcome === "skipped") continue;
@@ -113,6 +118,18 @@ function fromUnittest(lines: readonly string[]): Found[] {
     running = undefined;
   }
   return found;
+}
+
+/** The closing sums of unittest without -v, of cargo test -q, and of Mocha's dots. */
+function fromCounts(lines: readonly string[]): Found[] {
+  const sum = (pattern: RegExp): number =>
+    matches(lines, pattern).reduce((total, [, count]) => total + Number(count), 0);
+  const notPassed = ["failures", "errors", "skipped"].map((kind) =>
+    sum(new RegExp(`^(?:OK|FAILED) \\(.*\\b${kind}=(\\d+)`)),
+  );
+  const ran = sum(/^Ran (\d+) tests? in /) - notPassed.reduce((total, count) => total + count);
+  const passed = ran + sum(/^test result: \w+\. (\d+) passed/) + sum(/^\s+(\d+) passing \(/);
+  return Array.from({ length: Math.min(Math.max(0, passed), 1_000_000) }, () => [UNNAMED, "passed"]);
 }
 
 const XML_ENTITIES: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };

@@ -1,6 +1,6 @@
 import { type Bar, type ChangedFile, SHADOWS_RUNNER } from "./bar.ts";
 import type { Licence } from "./licence.ts";
-import { fillsGap, type GateSetting, gateSettingsChanged } from "./manifests.ts";
+import { describeSetting, fillsGap, type GateSetting, gateSettingsChanged } from "./manifests.ts";
 import { docTests, splitRust } from "./rust-source.ts";
 
 const ASSERTION =
@@ -58,7 +58,9 @@ export function findTampering({ files }: Bar, prefix: string): string | undefine
 export function findWeakening(bar: Bar, licence: Licence): string[] {
   const testsOf = (kind: string, text = ""): string =>
     kind === "rust" ? [splitRust(text).tests, ...docTests(text)].join("\n") : kind === "test" ? text : "";
-  const remaining = squeeze(bar.files.map(({ kind, newText }) => withoutComments(testsOf(kind, newText))).join(""));
+  const remaining = squeeze(
+    bar.files.map(({ kind, newText, embedded }) => withoutComments(testsOf(kind, newText)) + embedded.now).join(""),
+  );
 
   return bar.files.flatMap((file) => {
     const { path, kind, oldText, newText } = file;
@@ -66,7 +68,8 @@ export function findWeakening(bar: Bar, licence: Licence): string[] {
     if (kind === "manifest") {
       return gateSettingsChanged(path, oldText ?? "", newText ?? "", bar.scripts)
         .filter((setting) => oldText && newText && !fillsGap(setting, bar.scripts) && !onlyExtends(setting))
-        .map(({ keys, from, to }) => `${path}: ${keys.join(".")} went from ${show(from)} to ${show(to)}`);
+        .filter((setting) => !licence.allows(setting))
+        .map((setting) => describeSetting(path, setting));
     }
     if (kind === "config") {
       const kept = squeeze(newText ?? "");
@@ -78,13 +81,17 @@ export function findWeakening(bar: Bar, licence: Licence): string[] {
       if (!file.before && /ignore$/.test(path)) return [`${path} is new, and hides files from a gate`];
       return loosening === undefined ? [] : [`${path} gained the line \`${loosening.trim()}\``];
     }
-    return linesOf(withoutComments(testsOf(kind, licence.amended.get(path) ?? oldText)))
-      .filter((line) => ASSERTION.test(line) && !NOT_A_STATEMENT.test(line) && !remaining.includes(squeeze(line)))
-      .map((line) => `${path} no longer has \`${line.trim()}\``);
+    const amended = licence.amended.get(path);
+    const tests = kind === "code" ? (amended ?? file.embedded.old) : testsOf(kind, amended ?? oldText);
+    const expectations =
+      kind === "code" && path.endsWith(".py")
+        ? tests.split(/^(?=\s*>>> )/m)
+        : linesOf(withoutComments(tests)).filter((line) => ASSERTION.test(line) && !NOT_A_STATEMENT.test(line));
+    return expectations
+      .filter((text) => !remaining.includes(squeeze(text)))
+      .map((text) => `${path} no longer has \`${text.trim().replace(/\s+/g, " ")}\``);
   });
 }
-
-const show = (value: unknown): string => (value === undefined ? "nothing" : JSON.stringify(value).slice(0, 200));
 
 /** A script that does all that it did, and then more; or a setting that is new and switches nothing off. */
 function onlyExtends({ from, to }: GateSetting): boolean {
