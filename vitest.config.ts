@@ -2,6 +2,7 @@ import { delimiter, resolve } from "node:path";
 import { defineConfig } from "vitest/config";
 
 const needOutsidePrograms = "tests/**/*.full.test.ts";
+const onBothStores = ["tests/a2a/{operations,push}.test.ts", "tests/tasks/lifecycle.test.ts"];
 const shared = { testTimeout: 60_000, hookTimeout: 60_000 };
 
 export default defineConfig({
@@ -9,6 +10,7 @@ export default defineConfig({
     maxWorkers: 2,
     projects: [
       { test: { ...shared, name: "quick", include: ["tests/**/*.test.ts"], exclude: [needOutsidePrograms] } },
+      { test: { ...shared, name: "postgres", include: onBothStores, globalSetup: "tests/support/postgres.ts" } },
       {
         test: {
           ...shared,

@@ -24,8 +24,8 @@ const bundle = {
   mainFields: ["module", "main"],
   legalComments: "linked",
   loader: { ".md": "text" },
-  // These find a binary or a WebAssembly file beside their own code.
-  external: ["@photostructure/sqlite", "@vscode/ripgrep", "quickjs-emscripten"],
+  // These find a binary, a WebAssembly file or an optional package beside their own code.
+  external: ["@photostructure/sqlite", "@vscode/ripgrep", "quickjs-emscripten", "bullmq", "pg"],
 };
 
 const replacements = {

@@ -31,6 +31,7 @@ from_npm() {
 }
 
 from_conda vault vault
+from_conda postgres postgresql
 
 from_npm typescript-language-server typescript-language-server@5 typescript@6
 from_npm pyright-langserver pyright@1.1

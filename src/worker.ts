@@ -6,7 +6,6 @@ import type { ListeningServer } from "./a2a/server.ts";
 import { OPERATOR } from "./a2a/tokens.ts";
 import { Webhooks } from "./a2a/webhooks.ts";
 import type { Caller } from "./base/caller.ts";
-import { timeOrderedId } from "./base/ids.ts";
 import { lazy } from "./base/lazy.ts";
 import { createLog, type LogOptions } from "./base/log.ts";
 import { Redactor } from "./base/redactor.ts";
@@ -21,6 +20,7 @@ import { createKeys, type KeyStore } from "./secrets/keys.ts";
 import { BUILT_IN_SKILLS } from "./skills/built-in.ts";
 import type { Services } from "./skills/services.ts";
 import { openStore, type Store } from "./store/store.ts";
+import { type Abilities, abilitiesOf } from "./tasks/abilities.ts";
 import { createRunSkill } from "./tasks/nested-skill.ts";
 import { Recovery } from "./tasks/recovery.ts";
 import { Runner } from "./tasks/runner.ts";
@@ -84,8 +84,7 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
   const keyFile = settings.card.signing_key_file;
   const sign = keyFile ? await (await import("./a2a/card-signing.ts")).createCardSigner(keyFile) : undefined;
 
-  const self = timeOrderedId();
-  const store = await openStore({ dataDir: settings.data_dir, self, log, redactor });
+  const store = await openStore(basics);
   const keys = createKeys({ ...basics, providers: providerNames(settings) });
   const skills = new SkillSet();
   const sandbox = createSandbox(basics);
@@ -113,7 +112,7 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
     throw error;
   }
 
-  const folders = new TaskFolders(settings.data_dir, log);
+  const folders = new TaskFolders(settings.data_dir, log, store.fleet?.parts);
   const workspacesOf = (caller: Caller): string[] => services.workspaces.namesFor(caller);
   const running = {
     store,
@@ -121,7 +120,7 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
     log,
     skills,
     slots: new SlotPool(settings.worker.concurrency),
-    writer: { commits: store.commits, redactor, self },
+    writer: { commits: store.commits, redactor, presence: store.presence },
   };
   const runner = new Runner(running);
   const tasks = new Tasks({
@@ -131,15 +130,13 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
     defaultSkill: settings.default_skill,
     openTaskLimit: settings.limits.open_tasks,
   });
-  const recovery = new Recovery({
-    store,
-    runner,
-    folders,
-    log,
-    skills,
-    workspacesOf,
-    ownSkills: ownSkills.map(([skill]) => skill),
-  });
+  const abilities = async (): Promise<Abilities> =>
+    abilitiesOf(
+      await skills.readiness(),
+      ownSkills.map(([skill]) => skill),
+      Object.keys(settings.workspaces),
+    );
+  const recovery = new Recovery({ store, runner, log, abilities });
   const webhooks = new Webhooks({ store, log, allow: settings.push.allow });
   const resourcesOf = async (caller: Caller): Promise<Resources> => ({
     workspaces: workspacesOf(caller),
@@ -148,17 +145,22 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
   const cards = new Cards({ settings, skills, sign, resourcesOf });
   const handler = new Handler({ tasks, cards, webhooks, log });
   const pruning = new Repeater(async () => {
-    await store.tasks.prune(Date.now() - (settings.worker.retention_days ?? 0) * DAY_MS);
+    const days = settings.worker.retention_days;
+    if (days) await store.tasks.prune(Date.now() - days * DAY_MS);
+    await folders.tidy(Date.now(), async (id) => {
+      const row = await store.tasks.row(id);
+      return row && row.owner === null && !runner.isCleaningUp;
+    });
     return PRUNE_EVERY_MS;
   }, log);
 
   let server: ListeningServer | undefined;
   let closing: Promise<void> | undefined;
   const notReady = (): string | undefined =>
-    runner.phase === "running" ? store.commits.failure : "The worker is stopping.";
+    runner.phase === "running" ? (store.commits.failure ?? store.fleet?.presence.failure) : "The worker is stopping.";
 
   async function close(deadline: AbortSignal): Promise<void> {
-    await Promise.all([recovery.stop(), pruning.stop()]);
+    await Promise.all([recovery.stop(), tasks.dispatch?.stop(), pruning.stop()]);
     await runner.stop(deadline);
     await Promise.all([tasks.stop(), webhooks.stop(), server?.close(), keys.close()]);
     await Promise.all([services.languageServers.close()]);
@@ -173,17 +175,23 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
     async listen(): ReturnType<Worker["listen"]> {
       const access = new Access(settings, env, redactor);
       const [{ listen }] = await Promise.all([import("./a2a/server.ts"), keys.load()]);
+      if (store.fleet) {
+        const { Dispatch } = await import("./tasks/dispatch.ts");
+        const room = { concurrency: settings.worker.concurrency, openTaskLimit: settings.limits.open_tasks };
+        tasks.dispatch = new Dispatch({ store, runner, log, abilities, recovery, fleet: store.fleet, ...room });
+      }
+      await tasks.dispatch?.start();
       server = await listen({ settings, handler, cards, access, log, notReady });
-      await recovery.start();
+      if (!store.fleet) await recovery.start();
       webhooks.startDelivering();
-      if (settings.worker.retention_days) pruning.runIn(0);
+      pruning.runIn(0);
       return { url: server.url, token: access.token };
     },
     client: (caller = { name: OPERATOR, local: true }) => localClient(handler, caller),
     readiness: () => skills.readiness(),
     async reloadKeys(): Promise<void> {
       await keys.reload();
-      recovery.reconsider();
+      if (server) await (tasks.dispatch ?? recovery).start();
     },
     close(deadline = AbortSignal.timeout(settings.worker.drain_seconds * 1000)): Promise<void> {
       closing ??= close(deadline);

@@ -1,8 +1,9 @@
 import { randomBytes } from "node:crypto";
-import { existsSync, linkSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { readFileSync } from "node:fs";
 import { join } from "node:path";
 import type { Environment } from "../base/environment.ts";
-import { codeOf, InputError, messageOf } from "../base/errors.ts";
+import { InputError, messageOf } from "../base/errors.ts";
+import { keptValue } from "../base/kept-value.ts";
 
 /** The name of whoever holds the worker's own token, and of the CLI. */
 export const OPERATOR = "operator";
@@ -26,17 +27,6 @@ export function operatorToken(env: Environment, dataDir: string): string {
   const given = env.CODETETHER_AUTH_TOKEN?.trim();
   if (given) return given;
   const file = tokenFileIn(dataDir);
-  if (!existsSync(file)) {
-    // Linked into place when whole, so that neither a crash nor a second worker can leave half a token.
-    const draft = `${file}.${process.pid}`;
-    writeFileSync(draft, `${randomBytes(32).toString("base64url")}\n`, { mode: 0o600, flush: true });
-    try {
-      linkSync(draft, file);
-    } catch (error) {
-      if (codeOf(error) !== "EEXIST") throw error;
-    } finally {
-      rmSync(draft);
-    }
-  }
+  keptValue(file, () => randomBytes(32).toString("base64url"));
   return readToken(file);
 }

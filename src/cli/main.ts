@@ -3,6 +3,7 @@ import { InputError, messageOf } from "../base/errors.ts";
 import { addAgentCommands } from "./agent-commands.ts";
 import { addNavigationCommands } from "./navigation-commands.ts";
 import { addRlmCommands } from "./rlm-commands.ts";
+import { addStoreCommands } from "./store-commands.ts";
 import { addStoryCommands } from "./story-commands.ts";
 import { addTaskCommands } from "./task-commands.ts";
 import { EXIT, note } from "./terminal.ts";
@@ -19,6 +20,7 @@ addAgentCommands(program);
 addStoryCommands(program);
 addNavigationCommands(program);
 addTaskCommands(program);
+addStoreCommands(program);
 
 // A reader that has seen enough, such as `head`, closes the pipe.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);

@@ -55,6 +55,9 @@ export const daemonSettings = (path: PathSetting) => ({
     )
     .default({}),
   card: z.strictObject({ signing_key_file: path.optional(), legacy_fields: z.boolean().default(true) }).prefault({}),
+  database: z
+    .strictObject({ url: z.url({ protocol: /^postgres(ql)?$/, error: "expected a postgres:// URL" }).optional() })
+    .prefault({}),
   push: z.strictObject({ allow: names.default(["public"]) }).prefault({}),
   fetch: z.strictObject({ allow: names.default(["public"]) }).prefault({}),
   vault: z

@@ -84,6 +84,7 @@ function fromEnvironment(env: Environment, cwd: string): Table {
   const dataDir = env.CODETETHER_DATA_DIR;
   return {
     vault,
+    database: { url: env.CODETETHER_DATABASE_URL || undefined },
     model: env.CODETETHER_MODEL || undefined,
     log_level: env.CODETETHER_LOG_LEVEL || undefined,
     data_dir: dataDir ? resolve(cwd, dataDir) : undefined,

@@ -2,19 +2,23 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { backoffMs } from "../base/retry.ts";
-import type { Database } from "./tables.ts";
-import { type Batch, type TaskChange, writeBatch } from "./write-batch.ts";
+import type { Presence } from "./presence.ts";
+import { type Batch, BatchWriter, type TaskChange } from "./write-batch.ts";
 
 /** A task with events that are not on disk yet. */
 export interface ChangeSource {
-  /** Everything that it has not yet been told is committed. */
-  change(): TaskChange;
+  /** Everything that it has not yet been told is committed. Undefined once it has been refused. */
+  change(): TaskChange | undefined;
   committed(change: TaskChange): void;
   /** It will never be written: its row is another's, or it was new and the disk failed with `error`. */
   refused(error?: unknown): void;
 }
 
+/** How long a failed commit counts against the worker. One that is sent no work must become ready again. */
+const FAILURE_LASTS_MS = 5000;
+
 interface JournalWrite {
+  writer: string;
   rows: Batch["journalRows"];
   resolve(): void;
   reject(error: unknown): void;
@@ -22,20 +26,24 @@ interface JournalWrite {
 
 /** Writes what arrives in one turn of the event loop in one transaction, so that it shares one sync to disk. */
 export class GroupCommit {
-  readonly #db: Database;
-  readonly #owner: string;
+  readonly #presence: Presence;
+  readonly #batches: BatchWriter;
   readonly #log: Log;
   #sources = new Set<ChangeSource>();
   #journalWrites: JournalWrite[] = [];
   #writing: Promise<void> | undefined;
   #closing = false;
-  /** Why the last commit failed, until one succeeds. */
-  failure: string | undefined;
+  #failure: { cause: string; at: number } | undefined;
 
-  constructor(db: Database, owner: string, log: Log) {
-    this.#db = db;
-    this.#owner = owner;
+  constructor(presence: Presence, log: Log, shard: number) {
+    this.#presence = presence;
+    this.#batches = new BatchWriter(shard);
     this.#log = log;
+  }
+
+  /** Why the last commit failed, if that was just now. */
+  get failure(): string | undefined {
+    return this.#failure && Date.now() - this.#failure.at < FAILURE_LASTS_MS ? this.#failure.cause : undefined;
   }
 
   add(source: ChangeSource): void {
@@ -45,7 +53,7 @@ export class GroupCommit {
 
   addJournalRows(rows: Batch["journalRows"]): Promise<void> {
     return new Promise((resolve, reject) => {
-      this.#journalWrites.push({ rows, resolve, reject });
+      this.#journalWrites.push({ writer: this.#presence.self, rows, resolve, reject });
       this.#writing ??= this.#writeAll();
     });
   }
@@ -66,19 +74,29 @@ export class GroupCommit {
   }
 
   async #commit(): Promise<boolean> {
-    const changes = new Map([...this.#sources].map((source) => [source, source.change()]));
-    const journalWrites = this.#journalWrites;
+    const { self } = this.#presence;
+    const changes = new Map<ChangeSource, TaskChange>();
+    for (const source of this.#sources) {
+      const change = source.change();
+      if (change?.writer === self) changes.set(source, change);
+      else source.refused();
+    }
+    const journalWrites = this.#journalWrites.filter(({ writer }) => writer === self);
+    for (const { writer, reject } of this.#journalWrites)
+      if (writer !== self) reject(new Error("Another replica has the task now."));
     this.#sources = new Set();
     this.#journalWrites = [];
+
+    if (changes.size + journalWrites.length === 0) return true;
 
     let written: Set<string>;
     try {
       const batch = { changes: [...changes.values()], journalRows: journalWrites.flatMap(({ rows }) => rows) };
-      written = await writeBatch(this.#db, this.#owner, batch);
+      written = await this.#presence.transaction((db) => this.#batches.write(db, self, batch));
     } catch (error) {
       if (!this.failure)
         this.#log.error(`The database can't be written: ${messageOf(error)}. Accepted tasks wait for it.`);
-      this.failure = messageOf(error);
+      this.#failure = { cause: messageOf(error), at: Date.now() };
       for (const [source, change] of changes) {
         if (change.storedState === undefined || this.#closing) source.refused(error);
         else this.#sources.add(source);
@@ -88,7 +106,7 @@ export class GroupCommit {
       return false;
     }
 
-    this.failure = undefined;
+    this.#failure = undefined;
     for (const [source, change] of changes) {
       if (written.has(change.row.id)) source.committed(change);
       else source.refused();

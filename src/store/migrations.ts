@@ -1,64 +1,71 @@
-import { type CreateTableBuilder, sql } from "kysely";
+import { sql } from "kysely";
 import { InputError } from "../base/errors.ts";
+import { type Dialect, Schema, type Statement } from "./schema.ts";
 import type { Database } from "./tables.ts";
 
-type Columns = Record<string, "text" | "integer" | "bigint">;
-
-function table(db: Database, name: string, columns: Columns): CreateTableBuilder<string, string> {
-  return Object.entries(columns).reduce<CreateTableBuilder<string, string>>(
-    (builder, [column, type]) => builder.addColumn(column, type, (definition) => definition.notNull()),
-    db.schema.createTable(name),
-  );
-}
+/** Any number that other programs on the database are unlikely to lock. */
+const MIGRATION_LOCK = 41_241_000;
 
 /** Format version N is what the first N of these make. Add to the end; never change a released one. */
-const MIGRATIONS: ((db: Database) => { execute(): Promise<unknown> }[])[] = [
-  (db) => [
-    table(db, "tasks", {
-      id: "text",
-      caller: "text",
-      message_id: "text",
-      context_id: "text",
-      state: "text",
-      updated_at: "bigint",
-      seq: "integer",
-    })
-      .addColumn("owner", "text")
-      .addPrimaryKeyConstraint("tasks_key", ["id"]),
-    db.schema.createIndex("tasks_by_message").on("tasks").columns(["caller", "message_id"]).unique(),
-    db.schema.createIndex("tasks_by_state").on("tasks").columns(["caller", "state", "updated_at", "id"]),
-    db.schema.createIndex("tasks_by_context").on("tasks").columns(["context_id", "caller"]),
-    db.schema.createIndex("tasks_by_owner").on("tasks").column("owner").where("owner", "is not", null),
-    table(db, "events", { task_id: "text", seq: "integer", kind: "text", body: "text" }).addPrimaryKeyConstraint(
-      "events_key",
-      ["task_id", "seq"],
+const MIGRATIONS: ((schema: Schema) => Statement[])[] = [
+  (schema) => [
+    schema.table(
+      "tasks",
+      {
+        id: "text",
+        caller: "text",
+        message_id: "text",
+        context_id: "text",
+        state: "text",
+        updated_at: "bigint",
+        seq: "integer",
+        owner: "text?",
+      },
+      ["id"],
     ),
-    table(db, "checkpoints", { task_id: "text", body: "text" }).addPrimaryKeyConstraint("checkpoints_key", ["task_id"]),
-    table(db, "task_counts", { caller: "text", state: "text", total: "bigint" }).addPrimaryKeyConstraint(
-      "task_counts_key",
-      ["caller", "state"],
-    ),
-    table(db, "task_requests", { task_id: "text", body: "text" }).addColumn("id", "integer", (id) =>
-      id.primaryKey().autoIncrement(),
-    ),
-    table(db, "journal_entries", {
+    schema.index("tasks", "message", ["caller", "message_id"]).unique(),
+    schema.index("tasks", "state", ["caller", "state", "updated_at", "id"]),
+    schema.index("tasks", "context", ["context_id", "caller"]),
+    schema.index("tasks", "owner", ["owner"]).where(sql.ref("owner"), "is not", null),
+    schema.table("events", { task_id: "text", seq: "integer", kind: "text", body: "text" }, ["task_id", "seq"]),
+    schema.table("checkpoints", { task_id: "text", body: "text" }, ["task_id"]),
+    schema.table("task_counts", { caller: "text", state: "text", shard: "integer", total: "bigint" }, [
+      "caller",
+      "state",
+      "shard",
+    ]),
+    schema.table("task_requests", { id: "serial", task_id: "text", body: "text" }),
+    schema.table("task_parts", { task_id: "text", file: "text", start: "integer", bytes: "bytea" }, [
+      "task_id",
+      "file",
+      "start",
+    ]),
+    schema.table("journal_entries", {
+      id: "serial",
       caller: "text",
       name: "text",
       owner: "text",
       task_id: "text",
       written_at: "bigint",
       body: "text",
-    }).addColumn("id", "integer", (id) => id.primaryKey()),
-    db.schema.createIndex("journal_entries_by_key").on("journal_entries").columns(["caller", "name", "owner", "id"]),
-    db.schema.createIndex("journal_entries_by_task").on("journal_entries").column("task_id"),
-    table(db, "webhooks", { task_id: "text", id: "text", body: "text", delivered_seq: "integer", failures: "integer" })
-      .addColumn("next_attempt_at", "bigint")
-      .addPrimaryKeyConstraint("webhooks_key", ["task_id", "id"]),
-    db.schema
-      .createIndex("webhooks_due")
-      .on("webhooks")
-      .column("next_attempt_at")
-      .where("next_attempt_at", "is not", null),
+    }),
+    schema.index("journal_entries", "key", ["caller", "name", "owner", "id"]),
+    schema.index("journal_entries", "task", ["task_id"]),
+    schema.table(
+      "webhooks",
+      {
+        task_id: "text",
+        id: "text",
+        body: "text",
+        delivered_seq: "integer",
+        failures: "integer",
+        next_attempt_at: "bigint?",
+      },
+      ["task_id", "id"],
+    ),
+    schema.index("webhooks", "next_attempt", ["next_attempt_at"]).where(sql.ref("next_attempt_at"), "is not", null),
+    schema.table("holds", { name: "text", task_id: "text", process: "text?" }, ["name"]),
+    schema.table("replicas", { id: "text", beats: "bigint", commits: "bigint", profile: "text" }, ["id"]),
   ],
 ];
 
@@ -70,13 +77,15 @@ async function versionOf(db: Database): Promise<number> {
   );
 }
 
-export async function migrate(db: Database): Promise<void> {
-  await sql`create table if not exists format (version integer not null)`.execute(db);
-  if ((await versionOf(db)) === MIGRATIONS.length) return;
+export async function migrate(db: Database, dialect: Dialect): Promise<void> {
+  // A database with no format table is a new one.
+  if ((await versionOf(db).catch(() => 0)) === MIGRATIONS.length) return;
   await db.transaction().execute(async (transaction) => {
-    // Read again under the write lock: another process may be starting too.
+    // Another process may be starting too. SQLite's transaction is itself the lock.
+    if (dialect === "postgres") await sql`select pg_advisory_xact_lock(${MIGRATION_LOCK})`.execute(transaction);
+    await sql`create table if not exists format (version integer not null)`.execute(transaction);
     for (const migration of MIGRATIONS.slice(await versionOf(transaction))) {
-      for (const statement of migration(transaction)) await statement.execute();
+      for (const statement of migration(new Schema(transaction, dialect))) await statement.execute();
     }
     await transaction.deleteFrom("format").execute();
     await transaction.insertInto("format").values({ version: MIGRATIONS.length }).execute();

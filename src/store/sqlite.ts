@@ -22,11 +22,13 @@ export async function openSqlite(file: string): Promise<Database> {
     // The first switch to WAL does not wait for another process that is making it too.
     await retry(
       async () =>
-        sqlite.exec("pragma journal_mode = wal; pragma synchronous = full; pragma journal_size_limit = 67108864"),
+        sqlite.exec(
+          "pragma journal_mode = wal; pragma synchronous = full; pragma wal_autocheckpoint = 4000; pragma journal_size_limit = 67108864",
+        ),
       (error, failures) => (isBusy(error) && failures < 100 ? 20 : undefined),
     );
     const db: Database = new Kysely({ dialect: new SqliteDialect({ database: adapt(sqlite) }) });
-    await migrate(db);
+    await migrate(db, "sqlite");
     return db;
   } catch (error) {
     throw new InputError(`Can't open ${file}: ${messageOf(error)}`);

@@ -42,17 +42,30 @@ export interface WebhookRow {
   next_attempt_at: number | null;
 }
 
+export interface ReplicaRow {
+  id: string;
+  beats: number;
+  /** The number of its last commit. */
+  commits: number;
+  /** What it can run, as JSON. Empty for a command, and for a daemon that is stopping. */
+  profile: string;
+}
+
 export interface Tables {
   format: { version: number };
   tasks: TaskRow;
   events: EventRow;
   checkpoints: { task_id: string; body: string };
   /** Kept in step with `tasks`, so that a list's total costs no scan. */
-  task_counts: { caller: string; state: string; total: number };
+  task_counts: { caller: string; state: string; shard: number; total: number };
   /** Cancels and follow-ups that arrived at a process other than the task's owner. */
   task_requests: { id: Generated<number>; task_id: string; body: string };
   journal_entries: JournalRow & { id: Generated<number> };
   webhooks: WebhookRow;
+  /** `process` is set for a command's task, which does not outlast that process. */
+  holds: { name: string; task_id: string; process: string | null };
+  replicas: ReplicaRow;
+  task_parts: { task_id: string; file: string; start: number; bytes: Uint8Array };
 }
 
 export type Database = Kysely<Tables>;

@@ -1,4 +1,5 @@
 import type { SelectQueryBuilder } from "kysely";
+import { NOBODY, type Presence } from "./presence.ts";
 import type { Database, EventRow, Tables, TaskRow } from "./tables.ts";
 import { addToCounts } from "./write-batch.ts";
 
@@ -12,14 +13,20 @@ export interface TaskFilter {
 /** A place in a list of tasks, which runs from the most recently updated. */
 export type TaskCursor = Pick<TaskRow, "updated_at" | "id">;
 
+export type StoredEvent = Omit<EventRow, "kind">;
+type EventFilter = { after?: number; without?: string };
+
 const PRUNE_BATCH = 500;
+const IDS_PER_QUERY = 5000;
 
 /** Reads of the task log, and the few writes that are not events. */
 export class TaskStore {
   readonly #db: Database;
+  readonly #presence: Presence;
 
-  constructor(db: Database) {
+  constructor(db: Database, presence: Presence) {
     this.#db = db;
+    this.#presence = presence;
   }
 
   row(id: string): Promise<TaskRow | undefined> {
@@ -35,16 +42,21 @@ export class TaskStore {
     return (await query.executeTakeFirst())?.id;
   }
 
-  events(taskIds: string[], { after = 0, without = "" } = {}): Promise<Omit<EventRow, "kind">[]> {
-    return this.#db
-      .selectFrom("events")
-      .select(["task_id", "seq", "body"])
-      .where("task_id", "in", taskIds)
-      .where("seq", ">", after)
-      .where("kind", "!=", without)
-      .orderBy("task_id")
-      .orderBy("seq")
-      .execute();
+  events(taskIds: string[], filter?: EventFilter): Promise<StoredEvent[]> {
+    return readEvents(this.#db, taskIds, filter);
+  }
+
+  /** The number of each task's last event. */
+  async lastSeqs(ids: string[]): Promise<Map<string, number>> {
+    const seqs = new Map<string, number>();
+    for (let start = 0; start < ids.length; start += IDS_PER_QUERY) {
+      const query = this.#db
+        .selectFrom("tasks")
+        .select(["id", "seq"])
+        .where("id", "in", ids.slice(start, start + IDS_PER_QUERY));
+      for (const { id, seq } of await query.execute()) seqs.set(id, seq);
+    }
+    return seqs;
   }
 
   async firstEvent(taskId: string): Promise<string> {
@@ -59,13 +71,7 @@ export class TaskStore {
 
   async list(filter: TaskFilter, limit: number, after?: TaskCursor): Promise<{ page: TaskCursor[]; total: number }> {
     const { caller, contextId, state, updatedSince } = filter;
-    const counted = await this.#db
-      .selectFrom("task_counts")
-      .selectAll()
-      .where("caller", "=", caller)
-      .where("total", ">", 0)
-      .execute();
-    const counts = counted.filter((count) => state === undefined || count.state === state);
+    const counts = await this.counts({ caller, state });
 
     let matching = this.#db.selectFrom("tasks").where("caller", "=", caller);
     if (updatedSince !== undefined) matching = matching.where("updated_at", ">=", updatedSince);
@@ -102,26 +108,52 @@ export class TaskStore {
     return { page: page.slice(0, limit), total };
   }
 
-  /** Everyone who has a task here. */
-  async callers(): Promise<string[]> {
-    const rows = await this.#db.selectFrom("task_counts").select("caller").distinct().where("total", ">", 0).execute();
-    return rows.map(({ caller }) => caller);
+  /** How many tasks each caller has in each state. */
+  counts({ caller, state }: Partial<TaskFilter> = {}): Promise<{ caller: string; state: string; total: number }[]> {
+    return this.#db
+      .selectFrom("task_counts")
+      .select(({ fn }) => ["caller", "state", fn.sum<number>("total").as("total")])
+      .where((eb) => eb.and({ caller, state }))
+      .groupBy(["caller", "state"])
+      .having(({ fn }) => fn.sum("total"), ">", 0)
+      .execute();
   }
 
-  /** The processes that own unfinished tasks. */
-  async owners(): Promise<string[]> {
+  /** The owners of unfinished tasks that are not live processes. */
+  async deadOwners(): Promise<string[]> {
     const rows = await this.#db.selectFrom("tasks").select("owner").distinct().where("owner", "is not", null).execute();
-    return rows.flatMap(({ owner }) => owner ?? []);
+    const dead: string[] = [];
+    for (const { owner } of rows) if (owner && !(await this.#presence.isAlive(owner))) dead.push(owner);
+    return dead;
   }
 
   ownedBy(owner: string): Promise<TaskRow[]> {
     return this.#db.selectFrom("tasks").selectAll().where("owner", "=", owner).execute();
   }
 
-  /** Of several processes that find the same orphans, only one gets each. */
-  async transfer(ids: string[], from: string, to: string): Promise<string[]> {
-    const update = this.#db.updateTable("tasks").set({ owner: to }).where("id", "in", ids).where("owner", "=", from);
-    return (await update.returning("id").execute()).map(({ id }) => id);
+  /** Takes a dead owner's tasks, and gives their logs. Of several processes that try, only one gets each. */
+  async take(ids: string[], deadOwner: string): Promise<{ owner: string; events: StoredEvent[] }> {
+    const owner = this.#presence.self;
+    return this.#presence.transaction(async (db) => {
+      const won = await db
+        .updateTable("tasks")
+        .set({ owner })
+        .where("id", "in", ids)
+        .where("owner", "=", deadOwner)
+        .returning("id")
+        .execute();
+      return {
+        owner,
+        events: await readEvents(
+          db,
+          won.map(({ id }) => id),
+        ),
+      };
+    });
+  }
+
+  async disown(deadOwner: string): Promise<void> {
+    await this.#db.updateTable("tasks").set({ owner: NOBODY }).where("owner", "=", deadOwner).execute();
   }
 
   async addRequest(task_id: string, body: string): Promise<void> {
@@ -144,7 +176,7 @@ export class TaskStore {
   /** Deletes the tasks that ended before `time`, but for those with a notification still to deliver. Gives how many. */
   async prune(time: number): Promise<number> {
     let pruned = 0;
-    for (const { caller, state } of await this.#db.selectFrom("task_counts").selectAll().execute()) {
+    for (const { caller, state } of await this.counts()) {
       for (let deleted = PRUNE_BATCH; deleted === PRUNE_BATCH; pruned += deleted) {
         deleted = await this.#db.transaction().execute((transaction) => pruneSome(transaction, caller, state, time));
         await new Promise(setImmediate);
@@ -165,12 +197,47 @@ async function pruneSome(db: Database, caller: string, state: string, time: numb
     .where("id", "not in", db.selectFrom("webhooks").select("task_id").where("next_attempt_at", "is not", null))
     .limit(PRUNE_BATCH)
     .execute();
-  const ids = rows.map(({ id }) => id);
+  if (rows.length === 0) return 0;
+  // Another replica may be pruning the same ones.
+  const deleted = await db
+    .deleteFrom("tasks")
+    .where(
+      "id",
+      "in",
+      rows.map(({ id }) => id),
+    )
+    .returning("id")
+    .execute();
+  const ids = deleted.map(({ id }) => id);
   if (ids.length === 0) return 0;
-  for (const table of ["events", "checkpoints", "task_requests", "journal_entries", "webhooks"] as const) {
+  for (const table of [
+    "events",
+    "checkpoints",
+    "task_requests",
+    "task_parts",
+    "journal_entries",
+    "webhooks",
+    "holds",
+  ] as const) {
     await db.deleteFrom(table).where("task_id", "in", ids).execute();
   }
-  await db.deleteFrom("tasks").where("id", "in", ids).execute();
-  await addToCounts(db, [{ caller, state, total: -ids.length }]);
+  await db.executeQuery(addToCounts(db, [{ caller, state, shard: 0, total: -ids.length }]));
   return ids.length;
+}
+
+async function readEvents(
+  db: Database,
+  taskIds: string[],
+  { after = 0, without = "" }: EventFilter = {},
+): Promise<StoredEvent[]> {
+  if (taskIds.length === 0) return [];
+  return db
+    .selectFrom("events")
+    .select(["task_id", "seq", "body"])
+    .where("task_id", "in", taskIds)
+    .where("seq", ">", after)
+    .where("kind", "!=", without)
+    .orderBy("task_id")
+    .orderBy("seq")
+    .execute();
 }

@@ -47,6 +47,7 @@ export interface AcceptedEvent extends StoredMessage {
   contextId: string;
   caller: Caller;
   skill: string;
+  usesModel?: boolean | undefined;
 }
 
 export interface StatusEvent {
@@ -84,7 +85,11 @@ export type TaskEvent =
   /** The value is kept beside the log. `taken` names the follow-ups that the run has dealt with. */
   | { kind: "checkpoint"; taken: string[] }
   /** A journal grew, which shows that the task is getting somewhere between crashes. */
-  | { kind: "advanced" };
+  | { kind: "advanced" }
+  /** The task keeps files in this machine's data folder. */
+  | { kind: "folder"; machine: string }
+  /** It has moved to a machine that lacks those files, and starts over. */
+  | { kind: "restart" };
 
 export interface LoggedEvent<Event = TaskEvent> {
   seq: number;

@@ -1,5 +1,6 @@
 import type { Redactor } from "../base/redactor.ts";
 import type { ChangeSource, GroupCommit } from "../store/group-commit.ts";
+import { NOBODY, type Presence } from "../store/presence.ts";
 import type { TaskChange } from "../store/write-batch.ts";
 import { type AcceptedEvent, isTerminal, type LoggedEvent, type State, type TaskEvent } from "./events.ts";
 import { TaskView } from "./task-view.ts";
@@ -11,8 +12,7 @@ const MOST_UNWRITTEN_CHARACTERS = 4 * 2 ** 20;
 export interface Writer {
   commits: GroupCommit;
   redactor: Redactor;
-  /** This process's name. */
-  self: string;
+  presence: Presence;
 }
 
 /** The store refused a task's events. With no `cause`, the message id or the task belongs to someone else. */
@@ -28,6 +28,8 @@ export class OwnedTask implements ChangeSource {
   /** The size of the task's first message in the log. */
   readonly size: number;
   readonly #writer: Writer;
+  readonly #owner: string;
+  #isReleased = false;
   #storedState: State | undefined;
   #updatedAt: number;
   #seq: number;
@@ -38,7 +40,8 @@ export class OwnedTask implements ChangeSource {
   #waiting: { seq: number; resolve(): void; reject(error: Error): void }[] = [];
   #refusal: NotWritten | undefined;
 
-  private constructor(writer: Writer, view: TaskView, acceptedBody?: string) {
+  private constructor(writer: Writer, owner: string, view: TaskView, acceptedBody?: string) {
+    this.#owner = owner;
     this.#writer = writer;
     this.view = view;
     this.state = view.status.event.state;
@@ -52,16 +55,21 @@ export class OwnedTask implements ChangeSource {
 
   static create(writer: Writer, id: string, accepted: AcceptedEvent): OwnedTask {
     const body = writer.redactor.stringify(accepted);
-    return new OwnedTask(writer, new TaskView(id, JSON.parse(body)), body);
+    return new OwnedTask(writer, writer.presence.self, new TaskView(id, JSON.parse(body)), body);
   }
 
-  static adopt(writer: Writer, view: TaskView): OwnedTask {
-    return new OwnedTask(writer, view);
+  static adopt(writer: Writer, owner: string, view: TaskView): OwnedTask {
+    return new OwnedTask(writer, owner, view);
   }
 
   /** Nothing more can be written. */
   get isOver(): boolean {
-    return isTerminal(this.state) || this.#refusal !== undefined;
+    return isTerminal(this.state) || this.isLost || this.#isReleased;
+  }
+
+  /** Another process may have it now. */
+  get isLost(): boolean {
+    return this.#refusal !== undefined;
   }
 
   get isStored(): boolean {
@@ -89,6 +97,7 @@ export class OwnedTask implements ChangeSource {
       this.#updatedAt = event.at;
       if (isTerminal(event.state) && this.#mayHaveCheckpoint) this.#checkpoint = null;
     }
+    if (event.kind === "restart") this.#checkpoint = null;
     this.#seq++;
     // Parsed back, so that clients see what the disk holds, whatever the skill does with its objects later.
     this.#enqueue(JSON.parse(body), body);
@@ -108,9 +117,31 @@ export class OwnedTask implements ChangeSource {
     return new Promise((resolve, reject) => this.#waiting.push({ seq: this.#seq, resolve, reject }));
   }
 
-  change(): TaskChange {
+  /** Leaves the task for any worker to take, in the commit that holds what has been written. */
+  release(): void {
+    if (this.isOver) return;
+    this.#isReleased = true;
+    this.#writer.commits.add(this);
+  }
+
+  /** Resolves once `holds` is true of the task as committed, or the task has left this process. */
+  until(holds: (view: TaskView) => boolean): Promise<void> {
+    return new Promise((resolve) => {
+      const check = (): void => {
+        if (!this.isLost && !holds(this.view)) return;
+        this.listeners.delete(check);
+        resolve();
+      };
+      this.listeners.add(check);
+      check();
+    });
+  }
+
+  change(): TaskChange | undefined {
+    if (this.isLost) return undefined;
     const { id, accepted } = this.view;
     return {
+      writer: this.#owner,
       row: {
         id,
         caller: accepted.caller.name,
@@ -119,7 +150,7 @@ export class OwnedTask implements ChangeSource {
         state: this.state,
         updated_at: this.#updatedAt,
         seq: this.#seq,
-        owner: isTerminal(this.state) ? null : this.#writer.self,
+        owner: isTerminal(this.state) ? null : this.#isReleased ? NOBODY : this.#owner,
       },
       storedState: this.#storedState,
       events: this.#unwritten.map(({ seq, event, body }) => ({ task_id: id, seq, kind: event.kind, body })),
@@ -137,9 +168,11 @@ export class OwnedTask implements ChangeSource {
       for (const listener of this.listeners) listener(logged);
     }
     while (this.#waiting[0] && this.#waiting[0].seq <= row.seq) this.#waiting.shift()?.resolve();
+    if (row.owner === NOBODY) this.refused();
   }
 
   refused(cause?: unknown): void {
+    if (this.isLost) return;
     this.#refusal = new NotWritten("The task's events could not be written.", { cause });
     for (const { reject } of this.#waiting.splice(0)) reject(this.#refusal);
     for (const listener of this.listeners) listener(undefined);

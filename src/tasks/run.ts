@@ -1,5 +1,6 @@
 import { InputError, Interrupted, messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
+import { whenStoreIsUp } from "../store/outages.ts";
 import type { Store } from "../store/store.ts";
 import { type FollowUpEvent, type StatusEvent, status } from "./events.ts";
 import type { OwnedTask } from "./owned-task.ts";
@@ -62,7 +63,7 @@ export class Run {
       // On disk before the skill runs, so that a crash is counted against it.
       task.write({ ...status("WORKING"), running: true });
       await task.flushed();
-      const saved = isResumed ? await context.store.tasks.checkpoint(task.view.id) : undefined;
+      const saved = isResumed ? await this.patiently(() => context.store.tasks.checkpoint(task.view.id)) : undefined;
       if (this.stopReason) return;
       const result = await job.skill.run(createSkillTask(this, saved === undefined ? undefined : JSON.parse(saved)));
       // A skill that returns because it was told to stop has not finished.
@@ -72,6 +73,11 @@ export class Run {
     } finally {
       this.stop(ENDED);
     }
+  }
+
+  /** A read that waits out a database restart. */
+  patiently<Result>(read: () => Promise<Result>): Promise<Result> {
+    return whenStoreIsUp(read, this.signal);
   }
 
   stop(reason: Error): void {

@@ -1,12 +1,13 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, Interrupted, messageOf } from "../base/errors.ts";
 import { atMost } from "../base/timers.ts";
+import { whenStoreIsUp } from "../store/outages.ts";
 import { type FollowUpEvent, isTerminal, type StoredMessage, status } from "./events.ts";
 import { OwnedTask, type Writer } from "./owned-task.ts";
 import { leadingText, route } from "./routing.ts";
 import { ENDED, Run, type RunContext } from "./run.ts";
 import type { Job, SkillSet } from "./skill-set.ts";
-import { readViews } from "./task-view.ts";
+import { viewsOf } from "./task-view.ts";
 
 const TIME_TO_SAVE_MS = 5000;
 
@@ -31,14 +32,20 @@ export class Runner {
   readonly #options: RunnerOptions;
   readonly #entries = new Map<string, Entry>();
   readonly #cleanups = new Set<Promise<void>>();
+  readonly #stopped = new AbortController();
   phase: "running" | "draining" | "stopped" = "running";
 
   constructor(options: RunnerOptions) {
     this.#options = options;
+    if (options.store.fleet) options.store.fleet.presence.onLost = () => this.#abandonAll();
   }
 
   get isIdle(): boolean {
     return this.#entries.size === 0;
+  }
+
+  get isCleaningUp(): boolean {
+    return this.#cleanups.size > 0;
   }
 
   owned(id: string): OwnedTask | undefined {
@@ -55,9 +62,13 @@ export class Runner {
   /** Takes over tasks whose owner has died, without running them. Leaves out any that another process got first. */
   async adopt(ids: string[], deadOwner: string): Promise<OwnedTask[]> {
     const { store, writer } = this.#options;
-    const won = await store.tasks.transfer(ids, deadOwner, writer.self);
-    return [...(await readViews(store.tasks, won)).values()].map((view) => {
-      const { task } = this.#track(OwnedTask.adopt(writer, view), true);
+    const { owner, events } = await store.tasks.take(ids, deadOwner);
+    return [...viewsOf(events).values()].map((view) => {
+      this.owned(view.id)?.refused();
+      const { task } = this.#track(
+        OwnedTask.adopt(writer, owner, view),
+        view.machine !== undefined || [view.accepted, ...view.followUps].some(({ onDisk }) => onDisk),
+      );
       if (view.running) task.write({ ...status("WORKING", "Resuming after a crash."), running: false, crashed: true });
       return task;
     });
@@ -72,14 +83,36 @@ export class Runner {
     try {
       const { input, inputPart } = route(message, skill);
       const job = await this.#options.skills.prepare(caller, skill, input, leadingText(message, inputPart));
+      await this.#settleIn(task, job);
       if (!task.isOver) this.#execute(entry, job, true);
     } catch (error) {
-      task.write(status("FAILED", `The task can't resume. ${messageOf(error)}`));
+      if (this.phase !== "running") return;
+      // One that another replica accepted has not been checked before.
+      const isRejection = error instanceof InputError && task.state === "SUBMITTED";
+      task.write(
+        isRejection
+          ? status("REJECTED", error.message)
+          : status("FAILED", `The task can't resume. ${messageOf(error)}`),
+      );
     }
   }
 
+  /** Readies this machine for a task that may have been on another. */
+  async #settleIn(task: OwnedTask, { skill }: Job): Promise<void> {
+    const { store, folders } = this.#options;
+    const { id, machine, restarts, accepted, followUps } = task.view;
+    if (store.fleet && (machine || restarts > 0) && machine !== store.machine) {
+      // What is here dates from before it left.
+      await folders.remove(id);
+      if (machine && !skill.portable) task.write({ kind: "restart" });
+      await task.flushed();
+    }
+    await whenStoreIsUp(() => folders.fetchParts(id, [accepted, ...followUps]), this.#stopped.signal);
+  }
+
   /** Resolves once the request's effect, if it has one, is on disk. */
-  async apply(task: OwnedTask, request: TaskRequest): Promise<void> {
+  async apply(task: OwnedTask, request: TaskRequest, { resumes = true } = {}): Promise<void> {
+    if (request.kind === "follow-up" && request.onDisk) await this.#options.folders.fetchParts(task.view.id, [request]);
     const entry = this.#entries.get(task.view.id);
     if (!entry || task.isOver) return task.flushed();
     if (request.kind === "cancel") {
@@ -97,7 +130,7 @@ export class Runner {
     task.write(followUp);
     if (isReply) task.write({ ...status("WORKING"), running: entry.run?.question !== undefined });
     await task.flushed();
-    if (isReply) await this.resume(task);
+    if (isReply && resumes) await this.resume(task);
   }
 
   /** Lets running tasks finish until `deadline` fires, then interrupts the rest, to be resumed by the next worker. */
@@ -119,7 +152,12 @@ export class Runner {
     await atMost(TIME_TO_SAVE_MS, Promise.all(this.#cleanups));
 
     this.phase = "stopped";
-    for (const { task } of entries()) task.refused(interrupted);
+    this.#stopped.abort();
+    this.#abandonAll();
+  }
+
+  #abandonAll(): void {
+    for (const { task } of [...this.#entries.values()]) task.refused();
   }
 
   #execute(entry: Entry, job: Job, isResumed: boolean): void {
@@ -135,7 +173,8 @@ export class Runner {
     task.listeners.add((logged) => {
       if (logged?.event.kind === "follow-up") entry.run?.receive(logged.event);
       const hasEnded = logged?.event.kind === "status" && isTerminal(logged.event.state);
-      if ((logged && !hasEnded) || !this.#entries.delete(id)) return;
+      if ((logged && !hasEnded) || this.#entries.get(id) !== entry) return;
+      this.#entries.delete(id);
       entry.run?.stop(hasEnded ? ENDED : new Interrupted("Another process has the task now."));
       onEnd?.();
       if ((hasEnded || !task.isStored) && (entry.hasFolder || entry.run)) this.#cleanUp(entry);
@@ -146,7 +185,7 @@ export class Runner {
   #cleanUp({ task, run, executing, hasFolder }: Entry): void {
     // A canceled skill may still be using its folder.
     const cleanup = Promise.resolve(executing).then(async () => {
-      if (hasFolder || run?.usedFolder) await this.#options.folders.remove(task.view.id);
+      if (hasFolder || run?.usedFolder) await this.#options.folders.removeEverywhere(task.view.id);
       this.#cleanups.delete(cleanup);
     });
     this.#cleanups.add(cleanup);

@@ -1,3 +1,4 @@
+import { takeHold } from "../store/holds.ts";
 import type { Journal, JournalScope } from "../store/journals.ts";
 import { status } from "./events.ts";
 import { fromWirePart, toWirePart } from "./parts.ts";
@@ -63,11 +64,20 @@ export function createSkillTask(run: Run, checkpoint: unknown): SkillTask {
       return reply;
     },
     takeFollowUps: () => run.take(({ answers }) => answers === undefined),
-    references: () => references(run),
+    references: () => run.patiently(() => references(run)),
     journal: (name, scope = "task") => journal(run, name, scope),
-    folder(): Promise<string> {
+    async folder(): Promise<string> {
+      const { machine } = context.store;
       run.usedFolder = true;
+      if (task.view.machine !== machine && run.mayWrite)
+        await write(() => task.write({ kind: "folder", machine }), true);
       return context.folders.make(id);
+    },
+    hold(name): Promise<string | undefined> {
+      const { db, presence } = context.store;
+      return run.patiently(() =>
+        takeHold(db, presence, { name, task_id: id, process: caller.local ? presence.self : null }),
+      );
     },
     takeSlot: () => run.slots.take(),
   };
@@ -106,13 +116,15 @@ async function references({ task, context }: Run): ReturnType<SkillTask["referen
   });
 }
 
-function journal<Entry>({ task, context }: Run, name: string, scope: JournalScope): Journal<Entry> {
-  const { id, accepted } = task.view;
-  const owner = { task: id, context: accepted.contextId, caller: "" }[scope];
+function journal<Entry>(run: Run, name: string, scope: JournalScope): Journal<Entry> {
+  const { task, context } = run;
+  const { id, accepted, restarts } = task.view;
+  const owner = { task: restarts > 0 ? `${id}.${restarts}` : id, context: accepted.contextId, caller: "" }[scope];
   const stored = context.store.journals.open<Entry>({ caller: accepted.caller.name, name, owner }, id);
   return {
-    read: stored.read,
-    append(...entries): Promise<void> {
+    read: () => run.patiently(stored.read),
+    async append(...entries): Promise<void> {
+      if (task.isLost) throw run.stopReason;
       if (task.view.crashes > 0) task.write({ kind: "advanced" });
       return stored.append(...entries);
     },

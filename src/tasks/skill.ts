@@ -23,6 +23,11 @@ export interface Skill<Input = unknown, Checkpoint = unknown> {
    * out, and with input before each task, which is then REJECTED.
    */
   missing?(input?: Input): Promise<string | undefined>;
+  /**
+   * In a fleet, a task that used its `folder` starts over when it moves to another machine. Set this if it can go on
+   * from its checkpoint and journals with an empty folder.
+   */
+  portable?: boolean;
   /** Throwing an `InputError` makes the task REJECTED; any other error makes it FAILED. */
   run(task: SkillTask<Input, Checkpoint>): Promise<SkillResult>;
 }
@@ -102,6 +107,8 @@ export interface SkillTask<Input = unknown, Checkpoint = unknown> {
   journal<Entry>(name: string, scope?: JournalScope): Journal<Entry>;
   /** A private folder that outlasts restarts and is removed when the task ends. */
   folder(): Promise<string>;
+  /** Takes a name, across a fleet, until the task ends. If another unfinished task has it, gives that task's id. */
+  hold(name: string): Promise<string | undefined>;
   /** Waits for one of the `concurrency` slots. An agent loop holds one while it works, and none while it waits. */
   takeSlot(): Promise<() => void>;
 }

@@ -1,9 +1,10 @@
 import { randomUUID } from "node:crypto";
-import { readFileSync } from "node:fs";
-import { mkdir, open, readdir, rm, stat, writeFile } from "node:fs/promises";
+import { existsSync, readFileSync } from "node:fs";
+import { mkdir, open, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
+import type { SharedParts } from "../store/shared-parts.ts";
 import type { StoredMessage, WireMessage, WirePart } from "./events.ts";
 import { fromWirePart } from "./parts.ts";
 import type { TaskPart } from "./skill.ts";
@@ -19,8 +20,10 @@ export function isLarge(part: WirePart): boolean {
 export class TaskFolders {
   readonly #root: string;
   readonly #log: Log;
+  readonly #shared: SharedParts | undefined;
 
-  constructor(dataDir: string, log: Log) {
+  constructor(dataDir: string, log: Log, shared: SharedParts | undefined) {
+    this.#shared = shared;
     this.#root = join(dataDir, "tasks");
     this.#log = log;
   }
@@ -35,6 +38,23 @@ export class TaskFolders {
     await rm(join(this.#root, taskId), { recursive: true, force: true, maxRetries: 3 }).catch((error: unknown) =>
       this.#log.warn({ task: taskId }, `Can't remove the task's folder: ${messageOf(error)}`),
     );
+  }
+
+  /** For a task that has ended. */
+  async removeEverywhere(taskId: string): Promise<void> {
+    // What is missed here goes when the task is pruned.
+    await Promise.all([this.remove(taskId), this.#shared?.remove(taskId).catch(() => undefined)]);
+  }
+
+  /** Brings here the large parts that another replica was sent. */
+  async fetchParts(taskId: string, messages: StoredMessage[]): Promise<void> {
+    for (const { file } of messages.flatMap(({ onDisk = {} }) => Object.values(onDisk))) {
+      const path = join(this.#root, taskId, file);
+      if (!this.#shared || existsSync(path)) continue;
+      await this.make(taskId);
+      await writeFile(`${path}.part`, this.#shared.read(taskId, file), { flush: true });
+      await rename(`${path}.part`, path);
+    }
   }
 
   /** Removes the folders that a crash left behind. `isOver` gives undefined for a task that is not in the log. */
@@ -58,6 +78,7 @@ export class TaskFolders {
       const bytes = text === undefined ? Buffer.from(raw, "base64") : Buffer.from(text);
       const file = `part-${randomUUID()}`;
       await writeFile(join(folder, file), bytes, { flush: true });
+      await this.#shared?.put(taskId, file, bytes);
       stored.onDisk[index] = { file, isText: text !== undefined };
       stored.message.parts[index] = {
         ...labels,

@@ -1,4 +1,4 @@
-import type { TaskStore } from "../store/task-store.ts";
+import type { StoredEvent, TaskStore } from "../store/task-store.ts";
 import {
   type AcceptedEvent,
   type ArtifactEvent,
@@ -25,6 +25,11 @@ export class TaskView {
   running = false;
   /** Crashes since the task last got anywhere. */
   crashes = 0;
+  /** Every follow-up so far. */
+  readonly followUps: FollowUpEvent[] = [];
+  /** Where its folder is, if it has used one. */
+  machine: string | undefined;
+  restarts = 0;
   #partsAtCheckpoint: Map<string, number> | undefined;
 
   constructor(id: string, accepted: AcceptedEvent) {
@@ -52,6 +57,7 @@ export class TaskView {
       case "follow-up":
         this.history.push(event.message);
         this.inbox.push(event);
+        this.followUps.push(event);
         break;
       case "metadata":
         this.metadata = { ...this.metadata, ...event.values };
@@ -60,6 +66,14 @@ export class TaskView {
         this.#partsAtCheckpoint = new Map([...this.artifacts].map(([name, parts]) => [name, parts.length]));
         this.inbox = this.inbox.filter(({ message }) => !event.taken.includes(message.messageId));
         this.crashes = 0;
+        break;
+      case "folder":
+        this.machine = event.machine;
+        break;
+      case "restart":
+        this.restarts++;
+        this.machine = this.#partsAtCheckpoint = undefined;
+        this.inbox = [...this.followUps];
         break;
       case "advanced":
         this.crashes = 0;
@@ -90,8 +104,12 @@ export async function readViews(
   ids: string[],
   { artifacts = true } = {},
 ): Promise<Map<string, TaskView>> {
+  return viewsOf(await store.events(ids, { without: artifacts ? "" : "artifact" }));
+}
+
+export function viewsOf(rows: StoredEvent[]): Map<string, TaskView> {
   const views = new Map<string, TaskView>();
-  for (const row of await store.events(ids, { without: artifacts ? "" : "artifact" })) {
+  for (const row of rows) {
     const logged = parseEvent(row);
     if (logged.event.kind === "accepted") views.set(row.task_id, new TaskView(row.task_id, logged.event));
     else views.get(row.task_id)?.apply(logged);

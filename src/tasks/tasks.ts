@@ -5,7 +5,9 @@ import { timeOrderedId } from "../base/ids.ts";
 import { Repeater } from "../base/timers.ts";
 import type { TaskCursor, TaskFilter } from "../store/task-store.ts";
 import { Admission } from "./admission.ts";
+import type { Dispatch } from "./dispatch.ts";
 import { isTerminal, type StoredMessage, type WireMessage } from "./events.ts";
+import { LogPoller } from "./log-poller.ts";
 import { NotWritten, OwnedTask } from "./owned-task.ts";
 import { leadingText, route } from "./routing.ts";
 import type { Runner, RunnerOptions, TaskRequest } from "./runner.ts";
@@ -13,7 +15,6 @@ import { isLarge } from "./task-folders.ts";
 import { readViews, type TaskView } from "./task-view.ts";
 import { Watch, type WatchSource } from "./watch.ts";
 
-const REQUEST_POLL_MS = 200;
 const OWNER_TIMEOUT_MS = 10_000;
 
 export interface TasksOptions extends RunnerOptions {
@@ -30,13 +31,18 @@ export class Tasks {
   readonly #admission: Admission;
   readonly #watchSource: WatchSource;
   readonly #requests: Repeater;
+  /** Set on a replica of a fleet, once it listens. */
+  dispatch: Dispatch | undefined;
 
   constructor(options: TasksOptions) {
     this.#options = options;
     this.#admission = new Admission(options.openTaskLimit);
-    this.#watchSource = { tasks: options.store.tasks, hasStopped: () => options.runner.phase === "stopped" };
-    this.#requests = new Repeater(() => this.#applyRequests().then(() => REQUEST_POLL_MS), options.log);
-    this.#requests.runIn(REQUEST_POLL_MS);
+    const { store, runner, log } = options;
+    this.#watchSource = { tasks: store.tasks, poller: new LogPoller(store) };
+    const pause = (): number => (runner.isIdle ? 100 : store.pollMs);
+    // While the database is down there are no requests to miss, and the heartbeat says so.
+    this.#requests = new Repeater(() => this.#applyRequests().then(pause, pause), log);
+    this.#requests.runIn(pause());
   }
 
   /** Resolves once the task is on disk. A message that this caller has sent before gives the task that it made then. */
@@ -44,7 +50,8 @@ export class Tasks {
     try {
       return await this.#create(caller, message);
     } catch (error) {
-      if (!(error instanceof NotWritten || error instanceof Unavailable) || this.#watchSource.hasStopped()) throw error;
+      if (!(error instanceof NotWritten || error instanceof Unavailable) || this.#watchSource.poller.hasStopped)
+        throw error;
       const earlier =
         !caller.anonymous && (await this.#options.store.tasks.idForMessage(caller.name, message.messageId));
       const watch = earlier && (await this.watch(caller, earlier));
@@ -92,20 +99,28 @@ export class Tasks {
   }
 
   stop(): Promise<void> {
+    this.#watchSource.poller.stop();
     return this.#requests.stop();
   }
 
   async #create(caller: Caller, message: WireMessage): Promise<Watch> {
     const { skills, runner, writer, defaultSkill, workspacesOf } = this.#options;
     const { skill, input, inputPart } = route(message, defaultSkill);
-    const job = await skills
-      .prepare(caller, skill, input, leadingText(message, inputPart))
-      .catch((error: unknown) => (error instanceof InputError ? error : new InputError(messageOf(error))));
-    const usesModel = !(job instanceof InputError) && job.usesModel;
+    const dispatch = caller.local ? undefined : this.dispatch;
+    const elsewhere = await dispatch?.elsewhere({ skill, message, caller }, input.workspace !== undefined);
+    const job = elsewhere
+      ? undefined
+      : await skills
+          .prepare(caller, skill, input, leadingText(message, inputPart))
+          .catch((error: unknown) => (error instanceof InputError ? error : new InputError(messageOf(error))));
+    const usesModel = !(job instanceof InputError) && (job ?? elsewhere)?.usesModel;
+    // In a fleet, a model task goes to whichever replica first has a slot for it.
+    const queue = usesModel || elsewhere ? dispatch : undefined;
     const id = timeOrderedId();
     const checkRoom = (): void => {
       this.#checkRunning();
-      this.#admission.check(caller.name, usesModel);
+      if (queue) queue.checkRoom(caller.name);
+      else this.#admission.check(caller.name, !!usesModel);
     };
     checkRoom();
     let stored: StoredMessage = { message };
@@ -119,13 +134,16 @@ export class Tasks {
       at: Date.now(),
       contextId: message.contextId ?? timeOrderedId(),
       // Pinned, so that a restart with other workspaces can't point the task at another repository.
-      caller: { ...caller, workspaces: workspacesOf(caller) },
+      caller: { ...caller, workspaces: dispatch?.workspacesOf(caller) ?? workspacesOf(caller) },
       skill: skill.slice(0, 100),
+      usesModel: usesModel || undefined,
       ...stored,
     });
     const watch = new Watch(this.#watchSource, task.view, task);
-    runner.begin(task, job, this.#admission.add(caller.name, usesModel, task.size));
+    if (job && !queue) runner.begin(task, job, this.#admission.add(caller.name, !!usesModel, task.size));
+    else task.release();
     await task.flushed();
+    queue?.offerNew(id, task.view.accepted);
     return watch;
   }
 
@@ -147,16 +165,17 @@ export class Tasks {
     const deadline = Date.now() + OWNER_TIMEOUT_MS;
     for (let isPosted = false; Date.now() < deadline; ) {
       const owner = runner.owned(id) ? undefined : (await store.tasks.row(id))?.owner;
-      // A follow-up to an orphan waits for the worker that will run it. A cancel needs no such worker.
-      if (owner && request.kind === "cancel" && !store.presence.isAlive(owner)) await runner.adopt([id], owner);
+      const [orphan] = owner && !(await store.presence.isAlive(owner)) ? await runner.adopt([id], owner) : [];
       const owned = runner.owned(id);
-      if (owned) await runner.apply(owned, request).catch(() => undefined);
+      if (owned) await runner.apply(owned, request, { resumes: !orphan }).catch(() => undefined);
+      // It was taken only to be written to. This process may be a command, or lack what the task needs.
+      orphan?.release();
 
       const view = await this.get(accepted.caller, id);
       if (view && isDone(view, request)) return view;
       if (!isPosted) await store.tasks.addRequest(id, this.#options.writer.redactor.stringify(request));
       isPosted = true;
-      await sleep(50);
+      await sleep(store.pollMs / 2);
     }
     throw new Unavailable(
       "OWNER_UNRESPONSIVE",
@@ -165,9 +184,9 @@ export class Tasks {
   }
 
   async #applyRequests(): Promise<void> {
-    const { runner, store, writer } = this.#options;
+    const { runner, store } = this.#options;
     if (runner.isIdle) return;
-    for (const { id, task_id, body } of await store.tasks.requestsFor(writer.self)) {
+    for (const { id, task_id, body } of await store.tasks.requestsFor(store.presence.self)) {
       const task = runner.owned(task_id);
       if (!task) continue;
       await runner.apply(task, JSON.parse(body));

@@ -1,16 +1,14 @@
-import { setTimeout as sleep } from "node:timers/promises";
 import { Unavailable } from "../base/errors.ts";
 import type { TaskStore } from "../store/task-store.ts";
 import { isAtRest, isTerminal, type LoggedEvent, parseEvent } from "./events.ts";
+import type { LogPoller } from "./log-poller.ts";
 import type { OwnedTask } from "./owned-task.ts";
 import { type TaskJson, taskJson } from "./task-json.ts";
 import type { TaskView } from "./task-view.ts";
 
-const POLL_MS = 100;
-
 export interface WatchSource {
   tasks: TaskStore;
-  hasStopped(): boolean;
+  poller: LogPoller;
 }
 
 /**
@@ -32,7 +30,7 @@ export class Watch {
     this.first = taskJson(view);
     this.view = view;
     this.#source = source;
-    this.#owned = owned;
+    this.#owned = owned?.isLost ? undefined : owned;
     this.#seq = view.seq;
     this.#isDone = isTerminal(view.status.event.state);
     owned?.listeners.add(this.#receive);
@@ -67,18 +65,24 @@ export class Watch {
 
   async #poll(): Promise<void> {
     const { id } = this.view;
-    if (this.#source.hasStopped()) {
+    const { tasks, poller } = this.#source;
+    if (!poller.hasStopped) {
+      const woken = new Promise<void>((resolve) => (this.#wake = resolve));
+      await woken.then(poller.whenPast(id, this.#seq, () => this.#wake?.()));
+    }
+    if (this.#isDone) return;
+    if (poller.hasStopped) {
       throw new Unavailable(
         "SHUTTING_DOWN",
         `The worker is stopping. Task ${id} goes on when it is back: subscribe to it then.`,
       );
     }
-    const rows = await this.#source.tasks.events([id], { after: this.#seq });
+    // While the database is down, the watch waits.
+    const rows = await tasks.events([id], { after: this.#seq }).catch(() => []);
     for (const logged of rows.map(parseEvent)) {
       // Watches of a task that this process has lost share its view.
       if (logged.seq > this.view.seq) this.view.apply(logged);
       this.#receive(logged);
     }
-    if (rows.length === 0) await sleep(POLL_MS);
   }
 }

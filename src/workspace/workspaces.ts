@@ -45,9 +45,10 @@ export class Workspaces {
     if (calledFrom?.workspace) return calledFrom.workspace;
     const names = calledFrom ? [] : this.namesFor(caller);
     if (names.length === 0) throw new InputError("This task may not use any workspace.");
-    const name = input.workspace ?? (names.length === 1 ? names[0] : undefined);
+    const name = input.workspace ?? ((caller.workspaces ?? names).length === 1 ? names[0] : undefined);
     const settings = name !== undefined && names.includes(name) ? this.#options.settings.workspaces[name] : undefined;
-    if (name === undefined || !settings) throw new InputError(`workspace: choose one of ${names.join(", ")}.`);
+    if (name === undefined || !settings)
+      throw new InputError(`workspace: choose one of ${(caller.workspaces ?? names).join(", ")}.`);
     const folder = settings.path ?? (await this.#clone(settings.url ?? ""));
     const root = await realpath(folder).catch(() => {
       throw new InputError(`The folder of workspace "${name}" does not exist: ${folder}`);

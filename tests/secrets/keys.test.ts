@@ -1,9 +1,9 @@
 import { inspect } from "node:util";
 import { expect, test } from "vitest";
+import { freePort } from "../support/free-port.ts";
 import { keysWith } from "../support/keys.ts";
 import { withPuppet } from "../support/puppet.ts";
 import { loopbackServer } from "../support/raw-a2a.ts";
-import { freePort } from "../support/vault.ts";
 import { runCli, settingsFile } from "../support/worker.ts";
 
 const VAULT_TOKEN = "hvs.a-secret-token";

@@ -1,17 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
-import { createServer } from "node:net";
 import { vi } from "vitest";
+import { freePort } from "./free-port.ts";
 
 export const ROOT_TOKEN = "the-root-token";
-
-export async function freePort(): Promise<number> {
-  const server = createServer().listen(0, "127.0.0.1");
-  await once(server, "listening");
-  const { port } = server.address();
-  await new Promise((resolve) => server.close(resolve));
-  return port;
-}
 
 /** A real `vault server -dev` on loopback. Give it a folder to have it speak TLS, with `vault-ca.pem` written there. */
 export async function startVault(tlsFolder?: string) {

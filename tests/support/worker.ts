@@ -13,11 +13,12 @@ import {
 } from "@a2a-js/sdk";
 import { ClientFactory, JsonRpcTransportFactory, RestTransportFactory } from "@a2a-js/sdk/client";
 import { stringify } from "smol-toml";
-import { expect, onTestFinished } from "vitest";
+import { expect, inject, onTestFinished } from "vitest";
 import { WebSocketTransportFactory } from "../../src/a2a/websocket-transport.ts";
 import { dataIn, jsonOf, stateOf, textIn } from "../../src/cli/follow-task.ts";
 import type { SettingsInput } from "../../src/config/settings.ts";
 import { openWorker, type WorkerOptions } from "../../src/worker.ts";
+import { databaseOn } from "./postgres.ts";
 import { tempFolder, writeFiles } from "./temp-folder.ts";
 
 export const TOKEN = "the-operator-token";
@@ -110,7 +111,15 @@ function settingsOf({ root = tempFolder(), settings = {}, dataDir = tempFolder()
     ...settings.workspaces,
     app: { ...(!settings.workspaces?.app?.url && { path: root }), ...settings.workspaces?.app },
   };
-  return { ...settings, data_dir: dataDir, workspaces, server: { port: 0, ...settings.server } };
+  // Only the project that runs the suite on PostgreSQL provides a server. Each data folder then has its database.
+  const postgres = inject("postgres");
+  return {
+    ...(postgres && { database: { url: databaseOn(postgres, dataDir) } }),
+    ...settings,
+    data_dir: dataDir,
+    workspaces,
+    server: { port: 0, ...settings.server },
+  };
 }
 
 /** A worker in this process, from the source, with a client. It closes when the test ends. */

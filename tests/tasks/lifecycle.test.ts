@@ -119,3 +119,20 @@ test("finished tasks are kept until a retention time is set", async () => {
   await expect.poll(() => second.get(done.id).catch(String)).toContain("no task");
   expect((await second.get(waiting.id)).state).toBe("INPUT_REQUIRED");
 });
+
+test("a name is held by one unfinished task at a time", async () => {
+  const holder = {
+    id: "holder",
+    description: "",
+    async run(task) {
+      const other = await task.hold("branch");
+      if (!other) await task.ask("?");
+      return { text: other ?? "" };
+    },
+  };
+  const { send, cancel } = await startWorker({ skills: [holder] });
+  const first = await send({ skill: "holder" });
+  expect((await send({ skill: "holder" })).text).toBe(first.id);
+  await cancel(first.id);
+  expect((await send({ skill: "holder" })).state).toBe("INPUT_REQUIRED");
+});
