@@ -3,7 +3,7 @@ import { defineConfig } from "vitest/config";
 
 const needOutsidePrograms = "tests/**/*.full.test.ts";
 const onBothStores = ["tests/a2a/{operations,push}.test.ts", "tests/tasks/lifecycle.test.ts"];
-const shared = { testTimeout: 60_000, hookTimeout: 60_000 };
+const shared = { testTimeout: 60_000, hookTimeout: 60_000, expect: { poll: { timeout: 30_000 } } };
 
 export default defineConfig({
   test: {

@@ -15,10 +15,12 @@ export function isBusy(error: unknown): boolean {
 
 /** Opens the database, with every commit synced to disk, and brings it to the current format. */
 export async function openSqlite(file: string): Promise<Database> {
+  let opened: DatabaseSyncInstance | undefined;
   try {
     // SQLite gives its side files this file's mode.
     if (!statSync(file, { throwIfNoEntry: false })) closeSync(openSync(file, "a", 0o600));
     const sqlite = new DatabaseSync(file, { timeout: BUSY_TIMEOUT_MS });
+    opened = sqlite;
     // The first switch to WAL does not wait for another process that is making it too.
     await retry(
       async () =>
@@ -31,6 +33,7 @@ export async function openSqlite(file: string): Promise<Database> {
     await migrate(db, "sqlite");
     return db;
   } catch (error) {
+    opened?.close();
     throw new InputError(`Can't open ${file}: ${messageOf(error)}`);
   }
 }

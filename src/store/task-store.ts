@@ -192,7 +192,7 @@ async function pruneSome(db: Database, caller: string, state: string, time: numb
     .select("id")
     .where("caller", "=", caller)
     .where("state", "=", state)
-    .where("updated_at", "<", time)
+    .where("updated_at", "<", Math.ceil(time))
     .where("owner", "is", null)
     .where("id", "not in", db.selectFrom("webhooks").select("task_id").where("next_attempt_at", "is not", null))
     .limit(PRUNE_BATCH)
