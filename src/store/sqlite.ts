@@ -55,7 +55,15 @@ function adapt(sqlite: DatabaseSyncInstance): SqliteDatabase {
     };
   };
   return {
-    close: () => sqlite.close(),
+    close(): void {
+      // Cached statements put off the checkpoint that closing makes, and someone may copy the main file alone.
+      try {
+        sqlite.exec("pragma wal_checkpoint(passive)");
+      } catch {
+        // On a full disk the write-ahead log still has it all.
+      }
+      sqlite.close();
+    },
     prepare(text): SqliteStatement {
       if (cache.size >= MOST_CACHED_STATEMENTS) cache.clear();
       const statement = cache.get(text) ?? prepare(text);

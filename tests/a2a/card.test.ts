@@ -1,7 +1,7 @@
 import { generateKeyPairSync } from "node:crypto";
 import { join } from "node:path";
 import { AgentCard, verifyAgentCardSignature } from "@a2a-js/sdk";
-import { expect, test } from "vitest";
+import { expect, test, vi } from "vitest";
 import { withPuppet } from "../support/puppet.ts";
 import { http } from "../support/raw-a2a.ts";
 import { tempFolder } from "../support/temp-folder.ts";
@@ -47,5 +47,7 @@ test("a signed card verifies with the public key, and an altered one does not", 
   const { json } = await cardAt(url);
   const verify = verifyAgentCardSignature(async () => publicKey);
   await verify(AgentCard.fromJSON(json));
+  // The SDK prints each failure.
+  vi.spyOn(console, "debug").mockImplementation(() => {});
   await expect(verify(AgentCard.fromJSON({ ...json, name: "other" }))).rejects.toThrow();
 });

@@ -1,4 +1,4 @@
-import { copyFileSync, writeFileSync } from "node:fs";
+import { copyFileSync } from "node:fs";
 import { join } from "node:path";
 import { DatabaseSync } from "@photostructure/sqlite";
 import { expect, test } from "vitest";
@@ -28,6 +28,7 @@ test("a store from a later version, or a damaged one, is refused and left alone"
   database.exec("update format set version = 999");
   database.close();
   await expect(startWorker({ dataDir })).rejects.toThrow("Upgrade codetether");
-  writeFileSync(file, "x".repeat(5000));
-  await expect(startWorker({ dataDir })).rejects.toThrow("not a database");
+  await expect(startWorker({ dataDir: tempFolder({ "codetether.db": "x".repeat(5000) }) })).rejects.toThrow(
+    "not a database",
+  );
 });

@@ -139,6 +139,7 @@ test(`${KILLS} kills at seeded random points lose nothing and double nothing`, {
 
   for (const lifetime of fc.sample(fc.noBias(fc.integer({ min: 0, max: 300 })), { numRuns: KILLS, seed: 7 })) {
     const worker = await spawnWorker({ settings, dataDir, binding: lifetime % 2 ? "websocket" : "jsonrpc" });
+    await submit(worker, crypto.randomUUID());
     const retries = [...unacknowledged];
     const load = Array.from({ length: 4 }, async () => {
       for (;;) await submit(worker, retries.pop() ?? crypto.randomUUID()).then(() => sleep(5));
