@@ -9,6 +9,7 @@ import type { Caller } from "./base/caller.ts";
 import { lazy } from "./base/lazy.ts";
 import { createLog, type LogOptions } from "./base/log.ts";
 import { Redactor } from "./base/redactor.ts";
+import { Telemetry } from "./base/telemetry.ts";
 import { Repeater } from "./base/timers.ts";
 import { loadSettings, type SettingsSources } from "./config/load-settings.ts";
 import { createLanguageServers } from "./lsp/language-servers.ts";
@@ -30,6 +31,8 @@ import { type SkillReadiness, SkillSet } from "./tasks/skill-set.ts";
 import { SlotPool } from "./tasks/slots.ts";
 import { TaskFolders } from "./tasks/task-folders.ts";
 import { Tasks } from "./tasks/tasks.ts";
+import { Audit } from "./telemetry/audit.ts";
+import { observedLanguageServers, observedModels, observedSandbox } from "./telemetry/observed.ts";
 import { Workspaces } from "./workspace/workspaces.ts";
 
 const DAY_MS = 86_400_000;
@@ -65,7 +68,7 @@ export interface OpenWorker extends Worker {
   services: Services;
   store: Store;
   keys: KeyStore;
-  cards: Cards;
+  audit: Audit;
 }
 
 /** Opens a worker. Throws, naming the cause, if the settings, the data folder or a skill can't be used. */
@@ -78,32 +81,22 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
   const settings = loadSettings({ ...options, env, cwd });
   const redactor = new Redactor();
   const log = createLog({ level: settings.log_level, redactor, write: writeLog });
-  const basics = { settings, env, log, redactor };
+  const telemetry = new Telemetry();
+  const basics = { settings, env, log, redactor, telemetry };
   const ownSkills: [Skill, string][] = (options.skills ?? []).map((skill) => [skill, "the skills option"]);
   for (const file of settings.skill_modules) ownSkills.push([await importSkill(file), file]);
   const keyFile = settings.card.signing_key_file;
   const sign = keyFile ? await (await import("./a2a/card-signing.ts")).createCardSigner(keyFile) : undefined;
+  const { url: collector, service_name } = settings.tracing;
+  if (collector)
+    telemetry.tracer = (await import("./telemetry/tracer.ts")).createTracer(collector, service_name, redactor);
 
   const store = await openStore(basics);
   const keys = createKeys({ ...basics, providers: providerNames(settings) });
   const skills = new SkillSet();
-  const sandbox = createSandbox(basics);
-  const guardedFetch = lazy(async () =>
-    (await import("./base/guarded-fetch.ts")).createGuardedFetch(settings.fetch.allow, "fetch.allow"),
-  );
-  const services: Services = {
-    ...basics,
-    sandbox,
-    keys,
-    mcp: new McpServers({ ...basics, sandbox }),
-    journals: store.journals,
-    models: createModels({ settings, keys, log }),
-    workspaces: new Workspaces({ ...basics, sandbox }),
-    languageServers: createLanguageServers({ ...basics, sandbox }),
-    fetch: async (url, init) => (await guardedFetch())(url, init),
-    runSkill: createRunSkill(skills),
-    skillsFor: (caller) => skills.for(caller),
-  };
+  const folders = new TaskFolders(settings.data_dir, log, store.fleet?.parts);
+  const audit = new Audit(store.journals, folders);
+  const services = createServices(basics, { store, keys, skills, audit });
   try {
     for (const make of BUILT_IN_SKILLS) await skills.add(make(services), "codetether");
     for (const [skill, origin] of ownSkills) await skills.add(skill, origin);
@@ -112,14 +105,15 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
     throw error;
   }
 
-  const folders = new TaskFolders(settings.data_dir, log, store.fleet?.parts);
+  const slots = new SlotPool(settings.worker.concurrency);
   const workspacesOf = (caller: Caller): string[] => services.workspaces.namesFor(caller);
   const running = {
     store,
     folders,
     log,
     skills,
-    slots: new SlotPool(settings.worker.concurrency),
+    slots,
+    telemetry,
     writer: { commits: store.commits, redactor, presence: store.presence },
   };
   const runner = new Runner(running);
@@ -159,11 +153,14 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
   const notReady = (): string | undefined =>
     runner.phase === "running" ? (store.commits.failure ?? store.fleet?.presence.failure) : "The worker is stopping.";
 
+  const metrics = async (): Promise<string> =>
+    (await import("./telemetry/metrics.ts")).renderMetrics({ telemetry, store, slots });
+
   async function close(deadline: AbortSignal): Promise<void> {
     await Promise.all([recovery.stop(), tasks.dispatch?.stop(), pruning.stop()]);
     await runner.stop(deadline);
     await Promise.all([tasks.stop(), webhooks.stop(), server?.close(), keys.close()]);
-    await Promise.all([services.languageServers.close()]);
+    await Promise.all([services.languageServers.close(), telemetry.tracer?.close()]);
     await store.close();
   }
 
@@ -171,7 +168,7 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
     services,
     store,
     keys,
-    cards,
+    audit,
     async listen(): ReturnType<Worker["listen"]> {
       const access = new Access(settings, env, redactor);
       const [{ listen }] = await Promise.all([import("./a2a/server.ts"), keys.load()]);
@@ -181,7 +178,7 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
         tasks.dispatch = new Dispatch({ store, runner, log, abilities, recovery, fleet: store.fleet, ...room });
       }
       await tasks.dispatch?.start();
-      server = await listen({ settings, handler, cards, access, log, notReady });
+      server = await listen({ settings, handler, cards, access, log, notReady, metrics });
       if (!store.fleet) await recovery.start();
       webhooks.startDelivering();
       pruning.runIn(0);
@@ -197,5 +194,29 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
       closing ??= close(deadline);
       return closing;
     },
+  };
+}
+
+function createServices(
+  basics: Pick<Services, "settings" | "env" | "log" | "redactor" | "telemetry">,
+  { store, keys, skills, audit }: { store: Store; keys: KeyStore; skills: SkillSet; audit: Audit },
+): Services {
+  const { settings, log, telemetry } = basics;
+  const sandbox = observedSandbox(createSandbox(basics), telemetry, audit);
+  const guardedFetch = lazy(async () =>
+    (await import("./base/guarded-fetch.ts")).createGuardedFetch(settings.fetch.allow, "fetch.allow"),
+  );
+  return {
+    ...basics,
+    sandbox,
+    keys,
+    mcp: new McpServers({ ...basics, sandbox }),
+    journals: store.journals,
+    models: observedModels(createModels({ settings, keys, log }), telemetry),
+    workspaces: new Workspaces({ ...basics, sandbox }),
+    languageServers: observedLanguageServers(createLanguageServers({ ...basics, sandbox }), telemetry),
+    fetch: async (url, init) => (await guardedFetch())(url, init),
+    runSkill: createRunSkill(skills),
+    skillsFor: (caller) => skills.for(caller),
   };
 }

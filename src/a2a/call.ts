@@ -18,12 +18,19 @@ export class Call implements User {
   readonly reader: Reader | undefined;
   /** The address that the client reached the worker at. */
   readonly baseUrl: string | undefined;
+  traceparent: string | undefined;
 
   constructor(caller: Caller, binding: Call["binding"], reader?: Reader, baseUrl?: string) {
     this.caller = caller;
     this.binding = binding;
     this.reader = reader;
     this.baseUrl = baseUrl;
+  }
+
+  /** Makes the task that this call starts part of the caller's trace. */
+  within(traceparent: unknown): this {
+    if (typeof traceparent === "string" && traceparent.length <= 256) this.traceparent = traceparent;
+    return this;
   }
 
   get userName(): string {

@@ -34,7 +34,9 @@ export async function listenForGrpc(
       const { caller } = await access.identify(call.metadata.get("authorization")[0]?.toString());
       access.count(caller);
       checkNesting(Buffer.from(JSON.stringify(call.request, withoutBytes)), limits.nesting);
-      return new Call(caller, "grpc", grpcReader(call, limits.stall_seconds * 1000));
+      return new Call(caller, "grpc", grpcReader(call, limits.stall_seconds * 1000)).within(
+        call.metadata.get("traceparent")[0],
+      );
     } catch (error) {
       throw asRefusal(error, log, "grpc");
     }

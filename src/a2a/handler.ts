@@ -175,7 +175,9 @@ export class Handler implements A2ARequestHandler {
 
     const task = message.taskId ? await this.#find(call, message.taskId) : undefined;
     const toldUpTo = task?.seq ?? 0;
-    const watch = task ? await this.#followUp(call, task, message) : await tasks.accept(call.caller, message);
+    const watch = task
+      ? await this.#followUp(call, task, message)
+      : await tasks.accept(call.caller, message, call.traceparent);
     if (webhook) await webhooks.add(watch.view.id, webhook, version, toldUpTo);
     return watch;
   }

@@ -28,6 +28,7 @@ export interface RouteOptions {
   log: Log;
   /** Why the worker should get no new tasks now, if so. */
   notReady(): string | undefined;
+  metrics(): Promise<string>;
 }
 
 /** Everything on the worker's HTTP port. JSON-RPC is served directly; express and ws load when first asked for. */
@@ -128,13 +129,19 @@ export class HttpRoutes {
     const { access, settings } = this.#options;
     const { caller } = await access.identify(request.headers.authorization);
     access.count(caller);
+    if (path === "/metrics") {
+      const metrics = await this.#options.metrics();
+      return void response.writeHead(200, { "content-type": "text/plain; version=0.0.4; charset=utf-8" }).end(metrics);
+    }
     const isRest = path.startsWith(`${REST_PATH}/`);
     if (!isRest && path !== "/a2a")
       throw new Refusal("NOT_FOUND", "Nothing is here. The card at /.well-known/agent-card.json lists the endpoints.");
     if (!isRest && request.method !== "POST") throw new Refusal("METHOD_NOT_ALLOWED", "POST a JSON-RPC request here.");
 
     const reader = httpReader(response, settings.limits.stall_seconds * 1000);
-    const call = new Call(caller, isRest ? "rest" : "jsonrpc", reader, this.#baseUrl(request));
+    const call = new Call(caller, isRest ? "rest" : "jsonrpc", reader, this.#baseUrl(request)).within(
+      request.headers.traceparent,
+    );
     const http = { request, response, call, version, body: await readBody(request, settings.limits) };
     return isRest ? (await this.#rest())(http) : serveJsonRpc(this.#rpc, http, settings.limits.nesting);
   }

@@ -100,7 +100,7 @@ export class WebSocketSession {
     return undefined;
   }
 
-  async #serve(request: RpcRequest & { serviceParams?: object }): Promise<void> {
+  async #serve(request: RpcRequest & { serviceParams?: Record<string, unknown> }): Promise<void> {
     const { rpc, identity, version, baseUrl } = this.#options;
     const { id = null } = request;
     try {
@@ -117,7 +117,11 @@ export class WebSocketSession {
       },
       caughtUp: () => this.#catchingUp,
     };
-    const answer = await rpc.answer(request, new Call(identity.caller, "jsonrpc", reader, baseUrl), version);
+    const answer = await rpc.answer(
+      request,
+      new Call(identity.caller, "jsonrpc", reader, baseUrl).within(request.serviceParams?.traceparent),
+      version,
+    );
     let last: object | undefined = jsonrpc.notification(STREAM_END, { id });
     if ("response" in answer)
       last = answer.response.result === null ? { ...answer.response, result: {} } : answer.response;

@@ -3,6 +3,7 @@ import type { Caller } from "../base/caller.ts";
 import type { GuardedFetch } from "../base/guarded-fetch.ts";
 import type { Log } from "../base/log.ts";
 import type { Redactor } from "../base/redactor.ts";
+import type { Telemetry } from "../base/telemetry.ts";
 import type { Settings } from "../config/settings.ts";
 import type { LanguageServers } from "../lsp/language-servers.ts";
 import type { McpServers } from "../mcp/servers.ts";
@@ -20,6 +21,7 @@ export interface AgentServices {
   settings: Settings;
   log: Log;
   redactor: Redactor;
+  telemetry: Telemetry;
   models: Models;
   sandbox: Sandbox;
   workspaces: Workspaces;

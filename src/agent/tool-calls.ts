@@ -84,7 +84,9 @@ async function allEnded(running: Promise<void>[]): Promise<void> {
 async function runTool(tool: Tool, call: ToolCall, context: ToolContext): Promise<{ text: string; failed?: true }> {
   try {
     context.signal.throwIfAborted();
-    const text = await tool.run(parseInput(tool, call.arguments), context);
+    const text = await context.services.telemetry.observe({ kind: "tool", name: tool.name }, async () =>
+      tool.run(parseInput(tool, call.arguments), context),
+    );
     context.signal.throwIfAborted();
     return { text };
   } catch (error) {

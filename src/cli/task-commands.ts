@@ -9,6 +9,13 @@ export function addTaskCommands(program: Command): void {
     "send echo hello --url http://127.0.0.1:41241",
   ]).action(async (skill, input, options) => (await import("./send.ts")).send(skill, input, options));
 
+  addCommand(program, "audit [task]", "show who asked for what, and each command that ran", [
+    "audit",
+    "audit TASK --json",
+  ])
+    .option("--hours <hours>", "with no task: how far back to look", wholeNumber, 24)
+    .action(async (id, options) => (await import("./audit.ts")).showAudit(id, options));
+
   const tasks = program.command("tasks").description("list, follow, answer, cancel and prune tasks");
   tasks.addHelpText("after", "\nExamples:\n  codetether tasks\n  codetether tasks watch TASK");
   const list = addClientCommand(program.createCommand(), "list", "list tasks, the latest first", [

@@ -20,11 +20,7 @@ export function listTasks(options: CommonOptions & { state?: string; limit: numb
   const status = state && `TASK_STATE_${state.toUpperCase().replace("-", "_")}`;
   return withConnection(options, async ({ client, worker }) => {
     // Whoever can read the data folder can read every client's tasks.
-    const clients = worker
-      ? [...new Set((await worker.store.tasks.counts()).map(({ caller }) => caller))].map((name) =>
-          worker.client({ name }),
-        )
-      : [client];
+    const clients = worker ? (await worker.store.tasks.callers()).map((name) => worker.client({ name })) : [client];
     const found = await Promise.all(clients.map((each) => latest(each, status, options.limit)));
     const tasks = found
       .flat()

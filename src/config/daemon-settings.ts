@@ -58,6 +58,9 @@ export const daemonSettings = (path: PathSetting) => ({
   database: z
     .strictObject({ url: z.url({ protocol: /^postgres(ql)?$/, error: "expected a postgres:// URL" }).optional() })
     .prefault({}),
+  tracing: z
+    .strictObject({ url: httpUrl.optional(), service_name: z.string().min(1).default("codetether-worker") })
+    .prefault({}),
   push: z.strictObject({ allow: names.default(["public"]) }).prefault({}),
   fetch: z.strictObject({ allow: names.default(["public"]) }).prefault({}),
   vault: z

@@ -84,6 +84,13 @@ function fromEnvironment(env: Environment, cwd: string): Table {
   const dataDir = env.CODETETHER_DATA_DIR;
   return {
     vault,
+    tracing: {
+      url:
+        env.OTEL_EXPORTER_OTLP_TRACES_ENDPOINT ||
+        env.OTEL_EXPORTER_OTLP_ENDPOINT?.replace(/(?<=.)\/?$/, "/v1/traces") ||
+        undefined,
+      service_name: env.OTEL_SERVICE_NAME || undefined,
+    },
     database: { url: env.CODETETHER_DATABASE_URL || undefined },
     model: env.CODETETHER_MODEL || undefined,
     log_level: env.CODETETHER_LOG_LEVEL || undefined,

@@ -64,7 +64,12 @@ export async function startServer(place: ServerPlace, options: LanguageServerOpt
     writable: [cache, ...(given.writable ?? []).filter((path) => !holdsWorkspace(path))],
     env: { ...launch.env, ...given.env },
   };
-  const child = await sandbox.spawn([pastLinks(program), ...launch.args], { cwd: root, access, trusted });
+  const child = await sandbox.spawn([pastLinks(program), ...launch.args], {
+    cwd: root,
+    access,
+    trusted,
+    languageServer: spec.name,
+  });
 
   const seen = new Map<string, boolean>();
   let bounds: Bounds | undefined;

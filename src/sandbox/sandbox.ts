@@ -25,6 +25,8 @@ export interface SpawnOptions {
   signal?: AbortSignal | undefined;
   /** For a program of the worker's own that runs none of the repository's code: no jail, but the same environment. */
   trusted?: boolean;
+  /** For the metrics: which language server this is. */
+  languageServer?: string;
 }
 
 export interface RunOptions extends SpawnOptions {
@@ -32,6 +34,8 @@ export interface RunOptions extends SpawnOptions {
   /** How much of the output to keep, half from its head and half from its tail. Default: 4 MB. */
   maxOutputBytes?: number;
   onOutput?(chunk: Buffer): void;
+  /** For the metrics: whether it is a gate or a verification step. */
+  isGate?: boolean;
 }
 
 export interface CommandResult {

@@ -3,6 +3,7 @@ import type { Environment } from "../base/environment.ts";
 import type { GuardedFetch } from "../base/guarded-fetch.ts";
 import type { Log } from "../base/log.ts";
 import type { Redactor } from "../base/redactor.ts";
+import type { Telemetry } from "../base/telemetry.ts";
 import type { Settings } from "../config/settings.ts";
 import type { LanguageServers } from "../lsp/language-servers.ts";
 import type { McpServers } from "../mcp/servers.ts";
@@ -19,6 +20,7 @@ export interface Services {
   env: Environment;
   log: Log;
   redactor: Redactor;
+  telemetry: Telemetry;
   journals: Journals;
   keys: Keys;
   mcp: McpServers;

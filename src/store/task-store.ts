@@ -119,6 +119,11 @@ export class TaskStore {
       .execute();
   }
 
+  /** Everyone who has a task here. */
+  async callers(): Promise<string[]> {
+    return [...new Set((await this.counts()).map(({ caller }) => caller))];
+  }
+
   /** The owners of unfinished tasks that are not live processes. */
   async deadOwners(): Promise<string[]> {
     const rows = await this.#db.selectFrom("tasks").select("owner").distinct().where("owner", "is not", null).execute();
@@ -176,6 +181,11 @@ export class TaskStore {
   /** Deletes the tasks that ended before `time`, but for those with a notification still to deliver. Gives how many. */
   async prune(time: number): Promise<number> {
     let pruned = 0;
+    await this.#db
+      .deleteFrom("journal_entries")
+      .where("task_id", "=", "")
+      .where("written_at", "<", Math.ceil(time))
+      .execute();
     for (const { caller, state } of await this.counts()) {
       for (let deleted = PRUNE_BATCH; deleted === PRUNE_BATCH; pruned += deleted) {
         deleted = await this.#db.transaction().execute((transaction) => pruneSome(transaction, caller, state, time));

@@ -48,6 +48,7 @@ export interface AcceptedEvent extends StoredMessage {
   caller: Caller;
   skill: string;
   usesModel?: boolean | undefined;
+  traceparent?: string | undefined;
 }
 
 export interface StatusEvent {
@@ -71,6 +72,7 @@ export interface ArtifactEvent {
 
 export interface FollowUpEvent extends StoredMessage {
   kind: "follow-up";
+  at: number;
   /** The question that was open when it arrived. */
   answers?: string | undefined;
 }

@@ -1,5 +1,6 @@
 import { InputError, Interrupted, messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
+import type { Telemetry } from "../base/telemetry.ts";
 import { whenStoreIsUp } from "../store/outages.ts";
 import type { Store } from "../store/store.ts";
 import { type FollowUpEvent, type StatusEvent, status } from "./events.ts";
@@ -15,6 +16,7 @@ export interface RunContext {
   folders: TaskFolders;
   slots: SlotPool;
   log: Log;
+  telemetry: Telemetry;
 }
 
 export const ENDED = new Error("The task has ended.");
@@ -65,7 +67,12 @@ export class Run {
       await task.flushed();
       const saved = isResumed ? await this.patiently(() => context.store.tasks.checkpoint(task.view.id)) : undefined;
       if (this.stopReason) return;
-      const result = await job.skill.run(createSkillTask(this, saved === undefined ? undefined : JSON.parse(saved)));
+      const { id, accepted } = task.view;
+      const attributes = { task: id, context: accepted.contextId, client: accepted.caller.name };
+      const result = await context.telemetry.observe(
+        { kind: "task", name: job.skill.id, attributes, parent: accepted.traceparent },
+        () => job.skill.run(createSkillTask(this, saved === undefined ? undefined : JSON.parse(saved))),
+      );
       // A skill that returns because it was told to stop has not finished.
       if (!this.stopReason) this.#finish(result);
     } catch (error) {

@@ -125,7 +125,11 @@ export class Runner {
     // Until a question is on disk the caller has not seen it, so this message can't be its answer.
     const { state, parts } = task.view.status.event;
     const isReply = state === "INPUT_REQUIRED" && task.state === state;
-    const followUp: FollowUpEvent = { ...request, answers: isReply ? (parts?.[0]?.text ?? "") : undefined };
+    const followUp: FollowUpEvent = {
+      ...request,
+      at: Date.now(),
+      answers: isReply ? (parts?.[0]?.text ?? "") : undefined,
+    };
     entry.hasFolder ||= request.onDisk !== undefined;
     task.write(followUp);
     if (isReply) task.write({ ...status("WORKING"), running: entry.run?.question !== undefined });
@@ -177,9 +181,15 @@ export class Runner {
       this.#entries.delete(id);
       entry.run?.stop(hasEnded ? ENDED : new Interrupted("Another process has the task now."));
       onEnd?.();
+      if (hasEnded) this.#countEnd(task);
       if ((hasEnded || !task.isStored) && (entry.hasFolder || entry.run)) this.#cleanUp(entry);
     });
     return entry;
+  }
+
+  #countEnd({ view, state }: OwnedTask): void {
+    const { skills, telemetry } = this.#options;
+    telemetry.add("tasks_ended", [skills.get(view.accepted.skill)?.id ?? "unknown", state.toLowerCase()]);
   }
 
   #cleanUp({ task, run, executing, hasFolder }: Entry): void {

@@ -1,15 +1,17 @@
 /** The worker's `concurrency` slots. Callers take turns; each caller's requests are served in order. */
 export class SlotPool {
-  #free: number;
+  readonly size: number;
+  free: number;
   readonly #waiting = new Map<string, Set<() => void>>();
 
   constructor(size: number) {
-    this.#free = size;
+    this.size = size;
+    this.free = size;
   }
 
   request(caller: string, grant: () => void): void {
-    if (this.#free > 0) {
-      this.#free--;
+    if (this.free > 0) {
+      this.free--;
       grant();
     } else this.#waiting.set(caller, (this.#waiting.get(caller) ?? new Set()).add(grant));
   }
@@ -23,7 +25,7 @@ export class SlotPool {
     const [next] = this.#waiting;
     const [grant] = next?.[1] ?? [];
     if (!next || !grant) {
-      this.#free++;
+      this.free++;
       return;
     }
     const [caller, queue] = next;
@@ -36,7 +38,6 @@ export class SlotPool {
 
 interface Waiter {
   grant(): void;
-
   reject(reason: unknown): void;
 }
 

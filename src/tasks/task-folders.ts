@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
-import { existsSync, readFileSync } from "node:fs";
+import { existsSync, readFileSync, realpathSync } from "node:fs";
 import { mkdir, open, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
-import { join } from "node:path";
+import { join, relative, sep } from "node:path";
+import { isWithin } from "../base/contained-path.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import type { SharedParts } from "../store/shared-parts.ts";
@@ -26,6 +27,12 @@ export class TaskFolders {
     this.#shared = shared;
     this.#root = join(dataDir, "tasks");
     this.#log = log;
+  }
+
+  /** The task whose folder holds this real path, if any. */
+  taskAt(path: string): string | undefined {
+    const root = existsSync(this.#root) ? realpathSync(this.#root) : this.#root;
+    return isWithin(root, path) ? relative(root, path).split(sep)[0] : undefined;
   }
 
   async make(taskId: string): Promise<string> {

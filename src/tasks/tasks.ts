@@ -46,9 +46,9 @@ export class Tasks {
   }
 
   /** Resolves once the task is on disk. A message that this caller has sent before gives the task that it made then. */
-  async accept(caller: Caller, message: WireMessage): Promise<Watch> {
+  async accept(caller: Caller, message: WireMessage, traceparent?: string): Promise<Watch> {
     try {
-      return await this.#create(caller, message);
+      return await this.#create(caller, message, traceparent);
     } catch (error) {
       if (!(error instanceof NotWritten || error instanceof Unavailable) || this.#watchSource.poller.hasStopped)
         throw error;
@@ -103,7 +103,7 @@ export class Tasks {
     return this.#requests.stop();
   }
 
-  async #create(caller: Caller, message: WireMessage): Promise<Watch> {
+  async #create(caller: Caller, message: WireMessage, traceparent: string | undefined): Promise<Watch> {
     const { skills, runner, writer, defaultSkill, workspacesOf } = this.#options;
     const { skill, input, inputPart } = route(message, defaultSkill);
     const dispatch = caller.local ? undefined : this.dispatch;
@@ -137,6 +137,7 @@ export class Tasks {
       caller: { ...caller, workspaces: dispatch?.workspacesOf(caller) ?? workspacesOf(caller) },
       skill: skill.slice(0, 100),
       usesModel: usesModel || undefined,
+      traceparent,
       ...stored,
     });
     const watch = new Watch(this.#watchSource, task.view, task);

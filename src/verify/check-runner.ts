@@ -175,7 +175,7 @@ export class CheckRunner {
       return isWithin(root, folder) ? `cd "$PROJECT_FOLDER/${relative(root, folder)}"` : whole;
     });
     const line = cwd === "." ? here : `cd -- "$STEP_FOLDER" || exit\n${here}`;
-    const ended = await checkout.run(line, { env, timeoutMs, signal, maxOutputBytes: MAX_OUTPUT_BYTES });
+    const ended = await checkout.run(line, { env, timeoutMs, signal, maxOutputBytes: MAX_OUTPUT_BYTES, isGate: true });
     this.#holds?.ran.add(command);
     this.spent.runs++;
     this.spent.ms += ended.durationMs;

@@ -3,6 +3,7 @@ import type { AgentRun } from "../../src/agent/role.ts";
 import { runAgent } from "../../src/agent/run-agent.ts";
 import { createGuardedFetch } from "../../src/base/guarded-fetch.ts";
 import { Redactor } from "../../src/base/redactor.ts";
+import { Telemetry } from "../../src/base/telemetry.ts";
 import type { SettingsInput } from "../../src/config/settings.ts";
 import { createLanguageServers } from "../../src/lsp/language-servers.ts";
 import { McpServers } from "../../src/mcp/servers.ts";
@@ -62,7 +63,7 @@ export async function agentRig(
   const model = await scriptedModel(script, options);
   onTestFinished(model.close);
   const base = await workspaceServices(root, { ...model.settings, ...settings });
-  const basics = { ...base, redactor: new Redactor(), keys: keysFrom() };
+  const basics = { ...base, redactor: new Redactor(), telemetry: new Telemetry(), keys: keysFrom() };
   const [languageServers, skills] = [createLanguageServers(base), new SkillSet()];
   onTestFinished(languageServers.close);
   const services = {
