@@ -77,7 +77,12 @@ export class Lander {
       const next = await this.#turns.add(takeTurn, { priority: reviews.size });
       if ("status" in next) return next;
       // The review waits on a model, so others take their turns meanwhile.
-      if (submission.review) reviews.set(reviewTopic(next), await submission.review(next));
+      const review = await submission.review?.(next);
+      if (review) reviews.set(reviewTopic(next), review);
+      const decision = decide(next, criteriaOf(submission.story), review);
+      // Judging it again on a newer tip would not change the reviewer's mind.
+      if (!decision.ok && judged)
+        return { status: "refused", reason: decision.reason, tip: judged.tip, tree: judged.work };
     }
   }
 

@@ -61,7 +61,7 @@ async function open({ task, plan, lander }: Run, verifier: Verifier): Promise<Op
   if (plan.branch.note) await task.progress(plan.branch.note);
   const commands = plan.gates.gates.map(({ command }) => command).join("; ");
   await task.progress(
-    `${plan.toDo.length} to do, on ${plan.branch.name}. ${commands && `Trying the gates on the base: ${commands}`}`.trim(),
+    `${plan.toDo.length} of ${plan.prd.stories.length} stories to do, on ${plan.branch.name}. ${commands && `Trying the gates on the base: ${commands}`}`.trim(),
   );
   for (const { gate, result } of await verifier.survey(await lander.baseline())) {
     opening.gates.push({ ...gate, redOnBase: !result.ok, ...(!result.ok && { output: result.problem }) });

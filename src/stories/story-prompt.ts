@@ -48,7 +48,8 @@ export function storyPrompt({ story, background, gates, bookkeeping, memory, rev
     section("Existing tests and settings that it may alter", story.mayChange),
     review ? "A reviewer then checks each criterion. Work with no behaviour to test, such as docs, needs no test." : "",
     `The worker writes ${bookkeeping.join(" and ")}; edits of yours there are dropped.`,
-    background && `It is part of this, whose other stories are not yours to do:\n${clip(background, DETAILS_LIMITS)}`,
+    background &&
+      `The PRD that it belongs to, whose other stories are not yours to do:\n${clip(background, DETAILS_LIMITS)}`,
     section("The latest commits", memory.commits),
     memory.progress && `Notes from earlier stories:\n<notes>\n${memory.progress}\n</notes>`,
     conflicted &&

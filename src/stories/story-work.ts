@@ -78,7 +78,7 @@ export class StoryWork {
     if (this.#state.worktree) return repository.worktree(name, this.#state.base, task.signal);
 
     const { tip } = plan.branch;
-    this.#say("started", this.#state.round > 1 ? "starting over on the new tip" : this.story.title);
+    this.#say("started", this.#state.round > 1 ? "starting over on the new tip" : `started: ${this.story.title}`);
     const [worktree, memory] = await Promise.all([
       repository.cleanWorktree(name, tip, task.signal),
       plan.bookkeeping.memory(tip),

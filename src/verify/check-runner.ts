@@ -180,7 +180,9 @@ export class CheckRunner {
     this.spent.runs++;
     this.spent.ms += ended.durationMs;
 
-    const output = stripVTControlCharacters(ended.output).replaceAll(`${checkout.root}/`, "");
+    const output = stripVTControlCharacters(ended.output)
+      .replaceAll(`${checkout.root}/`, "")
+      .replaceAll(checkout.root, ".");
     const [written, rewrote] = await Promise.all([readReports(reports), checkout.modified()]);
     const { replaced, ended: ender, swallowed, ...files } = written;
     const endedBy = ender?.replace(`${checkout.root}/`, "");

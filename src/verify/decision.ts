@@ -15,7 +15,8 @@ export type Decision = { ok: true; proof: Proof; evidence: Evidence } | { ok: fa
 
 const NO_PROOF =
   "No test or verification step fails without the change, so nothing shows that it works. " +
-  "Add a test that the gates run, and that fails on the old code.";
+  "Add a test that the gates run, and that fails on the old code. " +
+  "Work with nothing to test needs a verification step in the PRD, or a reviewer who agrees.";
 
 const bullets = (items: readonly string[]): string => items.map((item) => `- ${item}`).join("\n");
 

@@ -6,7 +6,7 @@ const [LINES_BEFORE, LINES_AFTER] = [2, 22];
 const TROUBLE =
   /^\s*(not ok |[✖✘×●] |\d+\) |--- FAIL|FAIL|ERROR|E {2,}|_{3,} |Traceback|panic)|\berror\b[:[ ]|Error\b|panicked/;
 const NOISE =
-  /^\s*(at )?.*\(?node:(internal|async_hooks)|^\s*(duration_ms|# Subtest|ok \d|[✔✓] |=== RUN|--- PASS)|\.\.\. ok$/;
+  /^\s*(at )?.*\(?node:(internal|async_hooks)|^\s*(duration_ms|# Subtest|ok \d|[✔✓] |=== RUN|--- PASS)|\.\.\. ok$|^(\S+ )?[.s]+ +\[ *\d+%\]$|generated xml file: /;
 
 /** The part of a failed command's output that says what went wrong: the first troubles, and the closing summary. */
 export function excerpt(output: string): string {

@@ -51,7 +51,7 @@ export async function lend(source: DependencySource, worktree: Worktree, cache: 
 
   const loan: Loan = {
     readable: [],
-    env: { npm_config_update_notifier: "false", npm_config_verify_deps_before_run: "false" },
+    env: { npm_config_update_notifier: "false" },
     offlineEnv: { npm_config_offline: "true", PIP_RETRIES: "0", UV_OFFLINE: "1" },
   };
   const programs = [worktree.root, worktree.top].map((folder) => join(folder, "node_modules/.bin"));
@@ -72,6 +72,8 @@ export async function lend(source: DependencySource, worktree: Worktree, cache: 
   for (const folder of source.projects.node) {
     const [from, to] = [offered(source.top, join(folder, "node_modules")), await vacancy(join(folder, "node_modules"))];
     if (from && to) linkPackages(from, to, source.top, worktree.top);
+    // pnpm would want to install again. npm warns of the setting, so only pnpm's projects get it.
+    if (from && existsSync(join(from, ".pnpm"))) loan.env.npm_config_verify_deps_before_run = "false";
   }
 
   const { prefix } = worktree.repository;

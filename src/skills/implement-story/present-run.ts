@@ -9,7 +9,7 @@ const STATUSES = ["passed", "failed", "blocked", "skipped"] as const;
 const plain = (text: string): string =>
   text
     .replace(/\s+/g, " ")
-    .replace(/`[^`]+`|[\\`*[\]<>&]|(?<!\w)[_@]|_(?!\w)/g, (found) =>
+    .replace(/`[^`]+`|[\\`*[\]<>&]|(?<!\w)@|(?<![^\W_])_|_(?![^\W_])/g, (found) =>
       found.length > 1 ? found : found === "@" ? "@\u200b" : `\\${found}`,
     );
 
@@ -93,5 +93,5 @@ function listEvidence({ files, gates, steps, redToGreen, changedExpectations, cr
   const lists = groups.flatMap(([title, items]) =>
     items.length > 0 ? [`- ${title}:`, ...items.map((item) => `  - ${plain(item)}`)] : [],
   );
-  return [`- Files: ${plain(files.join(", "))}`, ...lists].join("\n");
+  return [`- Files: ${plain(files.map((file) => `\`${file}\``).join(", "))}`, ...lists].join("\n");
 }
