@@ -13,6 +13,7 @@ const SNIFFED_BYTES = 4096;
 const MOST_SKIPPED_NAMED = 20;
 const UTF8_BOM = Buffer.from([0xef, 0xbb, 0xbf]);
 const UTF16_OF_BOM: Record<number, string> = { 65534: "utf-16le", 65279: "utf-16be" };
+const PDF_MAGIC = Buffer.from("%PDF-");
 const GZIP_MAGIC = 0x1f8b;
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = constants;
 
@@ -76,14 +77,13 @@ function store(entry: Entry, taking: Taking): StoredFile | Promise<StoredFile> {
     if (entry.guarded && process.platform === "linux" && readlinkSync(`/proc/self/fd/${descriptor}`) !== path) {
       throw new Error("it moved while it was being opened");
     }
-    const info = fstatSync(descriptor);
-    if (!info.isFile()) throw new Error("it is not an ordinary file");
-    if (entry.named) checkRoom(name, info.size, taking);
-    const small = info.size < LARGEST_PACKED;
-    const head = taking.buffer.subarray(
-      0,
-      readSync(descriptor, taking.buffer, 0, small ? LARGEST_PACKED : SNIFFED_BYTES, 0),
-    );
+    if (entry.named) {
+      const info = fstatSync(descriptor);
+      if (!info.isFile()) throw new Error("it is not an ordinary file");
+      checkRoom(name, info.size, taking);
+    }
+    // One read takes in the whole of a small file, which then needs no other system call.
+    const head = taking.buffer.subarray(0, readSync(descriptor, taking.buffer, 0, LARGEST_PACKED, 0));
     if (magicOf(head) === GZIP_MAGIC || magicOf(head) in UTF16_OF_BOM) {
       handedOver = true;
       return storeDecoded(
@@ -94,9 +94,10 @@ function store(entry: Entry, taking: Taking): StoredFile | Promise<StoredFile> {
       );
     }
     if (isBinary(head, entry.named)) throw new Skipped("binary");
-    checkRoom(name, info.size, taking);
+    const large = head.length === LARGEST_PACKED ? fstatSync(descriptor) : undefined;
+    checkRoom(name, large?.size ?? head.length, taking);
     const bom = bomLength(head);
-    if (!small) return { name, size: info.size - bom, offset: bom, original: { path, inode: info.ino } };
+    if (large) return { name, size: large.size - bom, offset: bom, original: { path, inode: large.ino } };
     return { name, size: head.length - bom, offset: taking.pack.append(head.subarray(bom)) };
   } finally {
     if (!handedOver) closeSync(descriptor);
@@ -139,10 +140,11 @@ function bomLength(head: Buffer): number {
  */
 function isBinary(bytes: Buffer, named: boolean): boolean {
   const head = bytes.subarray(0, SNIFFED_BYTES);
-  if (!head.includes(0) && head.indexOf("%PDF-") !== 0) return false;
+  if (head[0] === PDF_MAGIC[0] && head.indexOf(PDF_MAGIC) === 0) return true;
+  if (!head.includes(0)) return false;
   const text = head.toString("latin1").replace(/\0+/g, "\0");
   // biome-ignore lint/suspicious/noControlCharactersInRegex: they are what it counts
   const controls = text.match(/[\0-\x07\x0e-\x1a\x1c-\x1f]/g)?.length ?? 0;
-  if (text.startsWith("%PDF-") || head.indexOf("ustar", 257) === 257) return true;
+  if (head.indexOf("ustar", 257) === 257) return true;
   return named ? controls > 16 && controls > text.length * 0.05 : controls > text.length * 0.02;
 }

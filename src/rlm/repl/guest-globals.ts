@@ -45,7 +45,7 @@ export function guestGlobals(host: Host, { context, isPart, isHit, optionsOf }: 
   function ask(request: CellRequest): Promise<unknown> {
     return new Promise((resolve, reject) => {
       waiting.set(host("ask", request), (settled) => {
-        if ("value" in settled) resolve(settled.value);
+        if (!("failure" in settled)) resolve(settled.value);
         else reject(Object.assign(new Error(settled.failure.message), { fatal: settled.failure.fatal }));
       });
     });

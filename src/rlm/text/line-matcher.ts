@@ -1,5 +1,5 @@
 import { isAscii } from "node:buffer";
-import { countNewlines } from "./corpus.ts";
+import { countNewlines, NEWLINE } from "./corpus.ts";
 import { chooseNeedles, type Needle, type Sample } from "./needles.ts";
 import { requiredLiterals } from "./required-literals.ts";
 import type { Window } from "./windows.ts";
@@ -19,7 +19,8 @@ export class LinePattern {
   readonly needles: Needle[];
 
   constructor({ source, flags }: Pattern, sample: (lowerCase: boolean) => Sample) {
-    this.regex = new RegExp(source, flags.replace(/[gymd]/g, ""));
+    // Within a line, a dot should match anything: a progress bar leaves carriage returns in mid-line.
+    this.regex = new RegExp(source, `${flags.replace(/[gymds]/g, "")}s`);
     this.global = new RegExp(source, `${this.regex.flags}g`);
     const requirements = requiredLiterals(this.regex);
     if (requirements.some((literals) => literals.every((literal) => literal.includes("\n")))) {
@@ -34,7 +35,8 @@ export class LineMatcher {
   readonly #pattern: LinePattern;
   /** Whether each match in a line counts, or only the first. */
   readonly #every: boolean;
-  #text = "";
+  #bytes: Buffer = Buffer.alloc(0);
+  #text: string | undefined;
   #lineStart = 0;
   #counted = { upTo: 0, lines: 0 };
   /** Of the enormous line being read: whether it has matched, and how far the last match ran into the next stretch. */
@@ -72,39 +74,63 @@ export class LineMatcher {
   /** During a visit: how many lines of the window come before the match's. */
   get linesBefore(): number {
     const counted = this.#counted;
-    counted.lines += countNewlines(this.#text, counted.upTo, this.#lineStart);
+    counted.lines += countNewlines(this.#latin1, counted.upTo, this.#lineStart);
     counted.upTo = this.#lineStart;
     return counted.lines;
   }
 
-  #begin(bytes: Buffer): string {
-    this.#text = bytes.toString("latin1");
+  #begin(bytes: Buffer): void {
+    this.#bytes = bytes;
+    this.#text = undefined;
     this.#lineStart = 0;
     this.#counted = { upTo: 0, lines: 0 };
-    return this.#pattern.needles.length > 0 && this.#pattern.regex.ignoreCase ? this.#text.toLowerCase() : this.#text;
+  }
+
+  /** The window with one character for each byte. Making it costs as much as reading it did. */
+  get #latin1(): string {
+    this.#text ??= this.#bytes.toString("latin1");
+    return this.#text;
+  }
+
+  get #haystack(): Buffer | string {
+    return this.#pattern.regex.ignoreCase ? this.#latin1.toLowerCase() : this.#bytes;
   }
 
   #candidates({ bytes }: Window, visit: (line: string) => unknown): void {
-    const { needles } = this.#pattern;
-    const searched = this.#begin(bytes);
-    const text = this.#text;
-    const found = needles.map(() => -1);
-    let ascii: boolean | undefined;
+    this.#begin(bytes);
+    if (this.#pattern.needles.length > 0) this.#linesWithNeedle(bytes, visit);
+    else this.#everyLine(bytes, visit);
+  }
+
+  #everyLine(bytes: Buffer, visit: (line: string) => unknown): void {
+    const text = this.#latin1;
+    const ascii = isAscii(bytes);
     for (let start = 0; start < text.length; ) {
-      let at = needles.length > 0 ? text.length : start;
-      for (let index = 0; index < needles.length; index++) {
-        if ((found[index] as number) < start) found[index] = (needles[index] as Needle).find(searched, start);
-        at = Math.min(at, found[index] as number);
-      }
-      if (at === text.length) return;
-      if (at > start) start = lineStartBefore(text, start, at);
-      const newline = text.indexOf("\n", at);
+      const newline = text.indexOf("\n", start);
       const after = newline < 0 ? text.length : newline;
-      const end = after > start && bytes[after - 1] === CARRIAGE_RETURN ? after - 1 : after;
-      ascii ??= isAscii(bytes);
+      const end = bytes[after - 1] === CARRIAGE_RETURN ? after - 1 : after;
       this.#lineStart = start;
       visit(ascii ? text.slice(start, end) : bytes.toString("utf8", start, end));
       start = after + 1;
+    }
+  }
+
+  #linesWithNeedle(bytes: Buffer, visit: (line: string) => unknown): void {
+    const { needles } = this.#pattern;
+    const haystack = this.#haystack;
+    const found = needles.map(() => -1);
+    for (let from = 0; from < bytes.length; ) {
+      let at = bytes.length;
+      for (let index = 0; index < needles.length; index++) {
+        if ((found[index] as number) < from) found[index] = (needles[index] as Needle).find(haystack, from);
+        at = Math.min(at, found[index] as number);
+      }
+      if (at === bytes.length) return;
+      const newline = bytes.indexOf(NEWLINE, at);
+      const after = newline < 0 ? bytes.length : newline;
+      this.#lineStart = at === from ? at : bytes.lastIndexOf(NEWLINE, at - 1) + 1;
+      visit(bytes.toString("utf8", this.#lineStart, bytes[after - 1] === CARRIAGE_RETURN ? after - 1 : after));
+      from = after + 1;
     }
   }
 
@@ -119,8 +145,9 @@ export class LineMatcher {
     const { overrun } = long;
     long.overrun = 0;
     if (long.matched && !this.#every) return;
-    const searched = this.#begin(bytes);
-    if (needles.length > 0 && needles.every((needle) => needle.find(searched, 0) === searched.length)) return;
+    this.#begin(bytes);
+    const haystack = this.#haystack;
+    if (needles.length > 0 && needles.every((needle) => needle.find(haystack, 0) === bytes.length)) return;
 
     const lengthTo = (index: number): number => (isAscii(bytes) ? index : bytes.toString("utf8", 0, index).length);
     const ownEnd = to === bytes.length ? Number.POSITIVE_INFINITY : lengthTo(to);
@@ -137,16 +164,6 @@ export class LineMatcher {
       if (!this.#every) return;
     }
   }
-}
-
-/** `lastIndexOf` goes a byte at a time, so near lines are found by going forward. */
-function lineStartBefore(text: string, earliest: number, at: number): number {
-  const near = Math.max(earliest, at - 256);
-  let start = near;
-  for (let newline = text.indexOf("\n", near); newline >= 0 && newline < at; newline = text.indexOf("\n", start)) {
-    start = newline + 1;
-  }
-  return start > near || near === earliest ? start : text.lastIndexOf("\n", near) + 1;
 }
 
 function lineEndLength(line: string): number {
