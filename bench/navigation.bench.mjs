@@ -35,7 +35,8 @@ async function first(server, root, symbols) {
   for (const { name, place } of symbols) {
     await using(startDaemon(server, root), async ({ ask }) => {
       const question = { symbol: name, file: place.file };
-      const cold = await ask("references", question);
+      let cold = await ask("references", question);
+      if (cold.candidates) cold = await ask("references", Object.assign(question, place));
       await untilSettled();
       const settled = await ask("references", question);
       if (isDeepStrictEqual(cold, settled) && cold.locations?.length > 0) same++;

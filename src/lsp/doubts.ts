@@ -52,7 +52,7 @@ export async function doubtfulMentions(inquiry: Inquiry, sought: Sought, reach: 
   const doubtful: Spot[] = [];
   const documents = new Set<Document>();
   const skipped: Spot[] = [];
-  for (const path of await sources.filesWith(name, "word")) {
+  for (const path of await inquiry.filesWith(name, "word")) {
     const isEmbedded = spec.embeddedIn?.includes(extname(path));
     const document = (isEmbedded || extname(path) in spec.languages) && sources.read(path);
     if (!document) continue;

@@ -23,7 +23,7 @@ export async function symbolsNamed(inquiry: Inquiry, symbol: string, within?: Do
   const names = namesIn(symbol);
   const name = names.at(-1);
   if (!name) throw new InputError(`symbol: "${symbol}" is not a name. Give one such as Parser.parse.`);
-  const files = within ? [within.path] : await inquiry.sources.filesWith(name, "word");
+  const files = within ? [within.path] : await inquiry.filesWith(name, "word");
   const mentioned = mentionedIn(inquiry, files, wholeWord(name));
 
   const declaring = (some: Mentioned[]): Promise<Declared[]> =>
@@ -49,7 +49,7 @@ export async function symbolsLike(inquiry: Inquiry, query: string): Promise<Decl
   const part = names.at(-1);
   if (!part) throw new InputError(`query: "${query}" is not part of a name.`);
   const pattern = new RegExp(`(?<!${WORD_CHARACTER})${WORD_CHARACTER}*?${escapeRegExp(part)}`, "giu");
-  const mentioned = mentionedIn(inquiry, await inquiry.sources.filesWith(part, "part"), pattern);
+  const mentioned = mentionedIn(inquiry, await inquiry.filesWith(part, "part"), pattern);
   const found = await declaredIn(inquiry, mentioned, part, (name) => name.toLowerCase().includes(part.toLowerCase()));
   return found.filter((declared) => !declared.isLocal && fits(inquiry, declared, names));
 }

@@ -72,6 +72,16 @@ export class Inquiry {
     return this.sources.derived(`project ${spec.name} ${path}`, () => projectOf(spec, this.workspace.root, path));
   }
 
+  /** The source files that hold the text. One that is too large to read is noted and left out. */
+  async filesWith(...[text, match]: Parameters<Sources["filesWith"]>): Promise<string[]> {
+    const { sources } = this;
+    return (await sources.filesWith(text, match)).filter((path) => {
+      const excess = sources.derived(`excess ${path}`, () => sources.excessOf(path));
+      if (excess) this.addGap(excess);
+      return !excess;
+    });
+  }
+
   /** The server for a file of the workspace, started if need be. */
   sessionFor(path: string): Promise<Session> {
     const { options, pool, sources, workspace, signal } = this.#parts;
@@ -217,11 +227,13 @@ export class Inquiry {
   }
 
   /** A server that is alive but answers nothing in time, again and again, is started afresh. */
-  missDeadline(): void {
+  missDeadline(wasShort: boolean): void {
     const seconds = Math.round((performance.now() - this.#parts.startedAt) / 100) / 10;
     const name = this.#lastSpec?.name ?? "the search";
-    this.addGap(`${name} was still working after ${seconds} s. Ask again, or raise navigation.timeout_seconds`);
-    for (const session of this.#used) {
+    this.addGap(
+      `${name} was still working after ${seconds} s. Ask again${wasShort ? " later" : ", or raise navigation.timeout_seconds"}`,
+    );
+    for (const session of wasShort ? [] : this.#used) {
       if (session.isReady && ++session.missedDeadlines > 2) session.connection.fail("missed three deadlines running");
     }
   }

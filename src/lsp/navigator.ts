@@ -65,7 +65,11 @@ export class Navigator {
       how.signal?.throwIfAborted();
       const parts = { options: this.#options, catalog: this.#catalog, pool: this.#pool, sources: watched.sources };
       const limits = { signal: stop.signal, readySignal: stopWaiting.signal, onWait: how.onWait, startedAt };
-      return await this.#persist(question, () => new Inquiry({ ...parts, ...limits, workspace }));
+      return await this.#persist(
+        question,
+        how.timeoutMs !== undefined,
+        () => new Inquiry({ ...parts, ...limits, workspace }),
+      );
     } finally {
       for (const timer of timers) clearTimeout(timer);
       how.signal?.removeEventListener("abort", cancel);
@@ -98,7 +102,7 @@ export class Navigator {
     await this.#pool.stop(root);
   }
 
-  async #persist(question: Question, begin: () => Inquiry): Promise<Answer> {
+  async #persist(question: Question, isHurried: boolean, begin: () => Inquiry): Promise<Answer> {
     const { operation } = question;
     for (let faults = 0, restarts = 0, repeats = 0; ; ) {
       const inquiry = begin();
@@ -114,7 +118,7 @@ export class Navigator {
         return { operation, ...inquiry.verdict(), ...found };
       } catch (error) {
         if (error instanceof OutOfTime) {
-          inquiry.missDeadline();
+          inquiry.missDeadline(isHurried);
           return { operation, ...inquiry.verdict(), locations: [] };
         }
         const isFault = error instanceof ServerLost && error.isFault;

@@ -3,7 +3,9 @@ import type { Syntax } from "./server-spec.ts";
 
 export const LINE_COMMENT = String.raw`//[^\r\n]*`;
 export const BLOCK_COMMENT = String.raw`/\*[\s\S]*?(?:\*/|$)`;
-export const quoted = (quote: string): string => String.raw`${quote}(?:\\.|[^${quote}\\\r\n])*${quote}`;
+/** A repeated group would overflow the stack on a generated file's string of a million escapes. */
+export const UNESCAPED = String.raw`(?<!\\)(?:\\\\)*`;
+export const quoted = (quote: string): string => String.raw`${quote}[^\r\n]*?${UNESCAPED}${quote}`;
 export const blanked = (text: string): string => " ".repeat(text.length);
 
 /** Blanks out whatever one of the patterns matches. */

@@ -103,6 +103,14 @@ export class Sources {
     return files;
   }
 
+  /** Why the file is too large to read, if it is. */
+  excessOf(path: string): string | undefined {
+    const isTooLarge = (statSync(path, { throwIfNoEntry: false })?.size ?? 0) > MAX_FILE_MB * 2 ** 20;
+    return isTooLarge
+      ? `${this.nameOf(path)} is over the ${MAX_FILE_MB} MB limit. Have git ignore it, or split it.`
+      : undefined;
+  }
+
   /** Something worked out from the files, kept until one changes. */
   derived<Value>(key: string, work: () => Value): Value {
     if (this.#derived.size >= CACHED_VALUES) this.#derived.clear();
@@ -133,13 +141,9 @@ export class Sources {
   }
 
   #load(path: string): Document | undefined {
-    const stats = statSync(path);
-    if (!stats.isFile()) return undefined;
-    if (stats.size > MAX_FILE_MB * 2 ** 20) {
-      throw new InputError(
-        `${this.nameOf(path)} is over the ${MAX_FILE_MB} MB limit. Have git ignore it, or split it.`,
-      );
-    }
+    if (!statSync(path).isFile()) return undefined;
+    const excess = this.excessOf(path);
+    if (excess) throw new InputError(excess);
     if (!this.#files.covers(path)) this.#unwatched.set(path, stampOf(path));
     const document = new Document(path, readFileSync(path, "utf8"));
     for (const oldest of this.#documents.keys()) {

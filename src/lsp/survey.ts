@@ -32,7 +32,7 @@ export async function survey(inquiry: Inquiry, home: Origin): Promise<Survey> {
   const [definitions, listed] = await Promise.all([
     inquiry.definitionsOf(session, spot),
     referencesFrom(inquiry, home),
-    name && inquiry.sources.filesWith(name, "word"),
+    name && inquiry.filesWith(name, "word"),
   ]);
   if (listed.length === 0 && definitions.length === 0) return { references: [], origins: [home] };
 
@@ -71,7 +71,7 @@ async function searchOtherProjects(inquiry: Inquiry, home: Origin, sought: Sough
   // An alias that turns up among the references is another name to look for.
   for (let names = [name, ...(session.spec.aliases?.(declaration) ?? [])]; names.length > 0; ) {
     for (const word of names) searched.add(word);
-    const files = await Promise.all(names.filter(Boolean).map((word) => inquiry.sources.filesWith(word, "word")));
+    const files = await Promise.all(names.filter(Boolean).map((word) => inquiry.filesWith(word, "word")));
     const listed = filesOf(found);
     const silent = [...new Set(files.flat())].filter(
       (path) => !listed.has(path) && extname(path) in session.spec.languages,

@@ -75,6 +75,13 @@ test("a question that is at fault is refused with its cause, and never quotes wh
   }
 });
 
+test("a file over the size limit makes a search partial, and does not stop it", async () => {
+  const bundle = `double("${"x".repeat(21 * 2 ** 20)}")`;
+  const { ask } = await navigationIn(tempFolder({ ...sample, "bundle.js": bundle }));
+  const answer = await ask({ operation: "references", symbol: "double" });
+  expect(answer).toMatchObject({ total: 6, reason: expect.stringContaining("bundle.js is over the 20 MB limit") });
+});
+
 test("a long answer comes in pages that join up, and no results is said only when it is so", async () => {
   const root = tempFolder({
     "tsconfig.json": project(),

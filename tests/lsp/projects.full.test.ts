@@ -99,6 +99,19 @@ int next(struct loop *loop) {
   await expectReferences(sources, { generated });
 });
 
+test("C: a member is checked in macros and under an #if", async () => {
+  const sources = {
+    "box.h":
+      "#ifndef BOX_H\n#define BOX_H\nstruct box { int «use from»size; };\n#define SIZE(b) \\\n  b->«doubt»size\n#endif\n",
+    "box.c":
+      '#include "box.h"\nint get(struct box *b, int size) {\n#if 0\n  b->«doubt»size++;\n#endif\n  return b->«use»size + size;\n}\n',
+  };
+  const generated = (directory: string) => ({
+    "compile_commands.json": JSON.stringify([{ directory, file: "box.c", command: "cc -c box.c" }]),
+  });
+  await expectReferences(sources, { generated });
+});
+
 test("C: without compile_commands.json the answer is partial, and says how to make one", async () => {
   const { ask } = await navigationIn(tempFolder(marked(cpp.files).files));
   expect(await ask({ operation: "references", symbol: "twice" })).toMatchObject({

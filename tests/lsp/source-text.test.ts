@@ -50,6 +50,11 @@ test.each([
   expect(syntax.withoutProse(text).match(/yes|no/g)).toEqual(text.match(/yes/g));
 });
 
+test("a generated file's string of millions of escapes is still a string", () => {
+  const text = `yes("${"\\x41".repeat(4e6)}\\"no\\\\", yes)`;
+  expect(gopls.syntax.withoutProse(text).match(/yes|no/g)).toEqual(["yes", "yes"]);
+});
+
 test("a qualified name is read as each language writes it", () => {
   const written = ["Parser.parse", "Parser::parse", "(*Parser[T]).parse", "Parser#parse()", "Parser<A<B>>::parse"];
   expect(written.map(namesIn)).toEqual(written.map(() => ["Parser", "parse"]));

@@ -24,11 +24,19 @@ function compiledFiles(root: string): Set<string> {
   }
 }
 
-/** Whether the offset is under an `#if`, other than an include guard. */
-function isConditional({ text }: Document, offset: number): boolean {
-  const before = text.slice(0, offset).replace(/#\s*ifndef\s+(\w+)\s+#\s*define\s+\1\s*$/m, "");
-  const count = (pattern: RegExp): number => before.match(pattern)?.length ?? 0;
-  return count(/^[ \t]*#\s*if/gm) > count(/^[ \t]*#\s*endif/gm);
+/** Those of the mentions, which are in order, that stand under an `#if` other than an include guard. */
+function conditional({ text, path }: Document, mentions: Spot[]): Set<Spot> {
+  const firstIf = text.slice(text.search(/^[ \t]*#[ \t]*if/m));
+  const isGuarded = /^\s*#\s*ifndef\s+(\w+)\s+#\s*define\s+\1\b/.test(firstIf) && /\.h\w*$/.test(path);
+  const directives = text.matchAll(/^[ \t]*#[ \t]*(if|endif)/gm);
+  let depth = isGuarded ? -1 : 0;
+  let next = directives.next().value;
+  return new Set(
+    mentions.filter(({ offset }) => {
+      for (; next && next.index < offset; next = directives.next().value) depth += next[1] === "if" ? 1 : -1;
+      return depth > 0;
+    }),
+  );
 }
 
 function isInMacro(document: Document, offset: number): boolean {
@@ -41,7 +49,8 @@ function isInMacro(document: Document, offset: number): boolean {
 function uncompiledMentions({ document, mentions, isSilent, reach, compiled }: Unlisted): Spot[] {
   if (reach === "global") return mentions.filter((spot) => !isAfterDot(spot));
   if (isSilent && !compiled?.has(document.path)) return mentions;
-  return mentions.filter(({ offset }) => isConditional(document, offset) || isInMacro(document, offset));
+  const mayBeOff = conditional(document, mentions);
+  return mentions.filter((spot) => mayBeOff.has(spot) || isInMacro(document, spot.offset));
 }
 
 export const clangd: ServerSpec = {

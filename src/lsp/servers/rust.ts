@@ -5,7 +5,7 @@ import { homeOf, installationOf, realOrNothing } from "../../sandbox/toolchains.
 import { copyRegistrySettings } from "../../workspace/lending.ts";
 import type { Spot } from "../document.ts";
 import type { Checked, DiagnosticsChannel, ServerSpec, Site, Unlisted } from "../server-spec.ts";
-import { BLOCK_COMMENT, blanking, isAfterDot, LINE_COMMENT, qualifierOf } from "../source-text.ts";
+import { BLOCK_COMMENT, blanking, isAfterDot, LINE_COMMENT, qualifierOf, UNESCAPED } from "../source-text.ts";
 
 /** A Cargo home with the user's downloaded crates and registry settings, but not their credentials. */
 function lendCrates({ setup, env }: Site): { home: string; readable: string[] } {
@@ -73,11 +73,11 @@ export const rustAnalyzer: ServerSpec = {
       LINE_COMMENT,
       BLOCK_COMMENT,
       String.raw`\br(#*)"[\s\S]*?"\1`,
-      String.raw`"(?:\\[\s\S]|[^"\\])*"`,
+      String.raw`"[\s\S]*?${UNESCAPED}"`,
       String.raw`'(?:\\.|[^'\\])'`,
       String.raw`#!?\[[^\]"]*\]`,
     ),
-    imports: /\buse\s[^;]*;/g,
+    imports: /\buse\s[^;]{0,5000};/g,
   },
   programs: ["rust-analyzer"],
   install: "rustup component add rust-analyzer rust-src",
