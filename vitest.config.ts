@@ -8,6 +8,7 @@ const shared = { testTimeout: 60_000, hookTimeout: 60_000, expect: { poll: { tim
 export default defineConfig({
   test: {
     maxWorkers: 2,
+    coverage: { include: ["src/**/*.ts"], reporter: ["text-summary", "json-summary"] },
     projects: [
       { test: { ...shared, name: "quick", include: ["tests/**/*.test.ts"], exclude: [needOutsidePrograms] } },
       { test: { ...shared, name: "postgres", include: onBothStores, globalSetup: "tests/support/postgres.ts" } },

@@ -1,7 +1,7 @@
 import { printable } from "./terminal.ts";
 
 /** A line of the JSON log, as a person would read it. */
-export function readableLine(line: string): string {
+function readableLine(line: string): string {
   const { time, level, msg, stack: _stack, ...fields } = JSON.parse(line);
   const details = Object.entries(fields).map(
     ([key, value]) => `${key}=${typeof value === "string" ? value : JSON.stringify(value)}`,
