@@ -33,7 +33,6 @@ export async function launch(args, env = { PATH: process.env.PATH, HOME: scratch
   children.add(child);
   const [line] = await once(child.stdout, "data");
   return {
-    pid: child.pid,
     startMs: performance.now() - started,
     url: /http\S+/.exec(line)?.[0],
     pid: child.pid,
