@@ -11,7 +11,7 @@ export default defineConfig({
     coverage: { include: ["src/**/*.ts"], reporter: ["text-summary", "json-summary"] },
     projects: [
       { test: { ...shared, name: "quick", include: ["tests/**/*.test.ts"], exclude: [needOutsidePrograms] } },
-      { test: { ...shared, name: "postgres", include: onBothStores, globalSetup: "tests/support/postgres.ts" } },
+      { test: { ...shared, name: "postgres", include: onBothStores, globalSetup: "tests/support/postgres.mjs" } },
       {
         test: {
           ...shared,

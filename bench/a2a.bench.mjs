@@ -12,22 +12,17 @@ import {
   ours,
   overHttp,
   overWebSocket,
+  row,
   runTask,
   stockInMemory,
   stockOnSqlite,
+  timed,
 } from "./a2a/agents.mjs";
 
-const row = (measure, figures, target) => console.log(`| ${measure} | ${figures} | ${target} |`);
 const times = (a, b) => `${(a / b).toFixed(2)}x`;
 const whole = (value) => Math.round(value).toLocaleString("en");
 const probe = async (call, input) =>
   (await runTask(call, { data: { skill: "probe", ...input } })).artifacts.at(-1).parts[0].data;
-
-async function timed(work) {
-  const started = performance.now();
-  await work();
-  return performance.now() - started;
-}
 
 async function throughput() {
   const agents = [await ours(), await stockOnSqlite(), await stockInMemory()];

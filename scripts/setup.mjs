@@ -30,11 +30,14 @@ const INSTALL_LINES = {
 const isInstalled = (program) => !spawnSync(program, ["--version"]).error;
 const run = (program, ...args) => execFileSync(program, args, { stdio: ["ignore", process.stderr, process.stderr] });
 
-function whenChanged(stampFile, fingerprint, step) {
-  const stamp = createHash("sha256").update(fingerprint).digest("hex");
-  if (existsSync(stampFile) && readFileSync(stampFile, "utf8") === stamp) return;
-  step();
-  writeFileSync(stampFile, stamp);
+const contentOf = (file) => (existsSync(file) ? readFileSync(file, "utf8") : undefined);
+
+/** Goes by npm's own record of what it installed, so an install by hand counts too. */
+function hasDependencies(lock) {
+  const { packages: installed = {} } = JSON.parse(contentOf("node_modules/.package-lock.json") ?? "{}");
+  return Object.entries(JSON.parse(lock).packages).every(
+    ([path, { version, optional }]) => !path || optional || installed[path]?.version === version,
+  );
 }
 
 /** Unpacks the distribution's own package into .tools/, without root and without touching the system's apt state. */
@@ -72,13 +75,19 @@ function provideSandbox() {
 }
 
 const lock = readFileSync("package-lock.json", "utf8");
-whenChanged("node_modules/.setup-stamp", lock, () => {
+if (!hasDependencies(lock)) {
   console.error("Installing dependencies ...");
   run("npm", "ci", "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund");
-});
+}
 
 const sources = readdirSync("src", { recursive: true }).map((file) => join("src", file));
 const versions = [...sources, "scripts/build.mjs"].map((file) => `${file} ${statSync(file).mtimeMs}`);
-whenChanged("dist/.setup-stamp", lock + versions.join("\n"), () => run(process.execPath, "scripts/build.mjs"));
+const stamp = createHash("sha256")
+  .update(lock + versions.join("\n"))
+  .digest("hex");
+if (contentOf("dist/.setup-stamp") !== stamp) {
+  run(process.execPath, "scripts/build.mjs");
+  writeFileSync("dist/.setup-stamp", stamp);
+}
 
 provideSandbox();

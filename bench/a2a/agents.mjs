@@ -35,17 +35,16 @@ export async function launch(args, env = { PATH: process.env.PATH, HOME: scratch
   return {
     startMs: performance.now() - started,
     url: /http\S+/.exec(line)?.[0],
-    pid: child.pid,
     rssMb: () => Number(execFileSync("ps", ["-o", "rss=", "-p", String(child.pid)])) / 1024,
     stop: () => Promise.all([once(child, "exit"), child.kill("SIGKILL")]),
   };
 }
 
-export function ours({ dataDir = newFolder(), flags = [], toml = "", env } = {}) {
+export function ours({ dataDir = newFolder(), flags = [], toml = "", skills = [], env } = {}) {
   const config = join(dataDir, "config.toml");
   writeFileSync(
     config,
-    `skill_modules = ${JSON.stringify([path("../../examples/echo.mjs"), path("probe.mjs")])}\n${toml}`,
+    `skill_modules = ${JSON.stringify([path("../../examples/echo.mjs"), path("probe.mjs"), ...skills])}\n${toml}`,
   );
   return launch([...flags, CLI, "serve", "--port", "0", "--config", config, "--data-dir", dataDir], env);
 }
@@ -122,6 +121,14 @@ export async function load(call, goesOn) {
   };
   await Promise.all(Array.from({ length: IN_FLIGHT }, loop));
   return ((done - IN_FLIGHT) * 1000) / (performance.now() - started);
+}
+
+export const row = (...cells) => console.log(`| ${cells.join(" | ")} |`);
+
+export async function timed(work) {
+  const started = performance.now();
+  await work();
+  return performance.now() - started;
 }
 
 export const median = (values) => values.toSorted((a, b) => a - b)[values.length >> 1];

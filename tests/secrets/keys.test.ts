@@ -1,6 +1,6 @@
 import { inspect } from "node:util";
 import { expect, test } from "vitest";
-import { freePort } from "../support/free-port.ts";
+import { freePort } from "../support/free-port.mjs";
 import { keysWith } from "../support/keys.ts";
 import { withPuppet } from "../support/puppet.ts";
 import { loopbackServer } from "../support/raw-a2a.ts";

@@ -18,7 +18,7 @@ import { WebSocketTransportFactory } from "../../src/a2a/websocket-transport.ts"
 import { dataIn, jsonOf, stateOf, textIn } from "../../src/cli/follow-task.ts";
 import type { SettingsInput } from "../../src/config/settings.ts";
 import { openWorker, type WorkerOptions } from "../../src/worker.ts";
-import { databaseOn } from "./postgres.ts";
+import { databaseOn } from "./postgres.mjs";
 import { tempFolder, writeFiles } from "./temp-folder.ts";
 
 export const TOKEN = "the-operator-token";

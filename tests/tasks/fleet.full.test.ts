@@ -1,7 +1,7 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
-import { databaseOn, psql, startPostgres } from "../support/postgres.ts";
+import { databaseOn, psql, startPostgres } from "../support/postgres.mjs";
 import { gate, logOf, logSeenIn, puppet, withPuppet } from "../support/puppet.ts";
 import { http } from "../support/raw-a2a.ts";
 import { tempFolder } from "../support/temp-folder.ts";

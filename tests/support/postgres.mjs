@@ -5,13 +5,13 @@ import { mkdtempSync, realpathSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { dirname, join } from "node:path";
 import { fileURLToPath } from "node:url";
-import { freePort } from "./free-port.ts";
+import { freePort } from "./free-port.mjs";
 
-const program = (name: string) =>
+const program = (name) =>
   join(dirname(realpathSync(fileURLToPath(new URL("../../.tools/bin/postgres", import.meta.url)))), name);
 
 // PostgreSQL refuses to run as root, and a user namespace gives root another number.
-const notAsRoot = (...command: string[]) =>
+const notAsRoot = (...command) =>
   process.getuid?.() === 0 ? ["unshare", "--user", "--map-user=1000", ...command] : command;
 
 /** A real PostgreSQL on loopback, with its default durability. It imports no test runner, so benchmarks use it too. */
@@ -65,6 +65,7 @@ export async function startPostgres() {
   return {
     url: `postgres://test@127.0.0.1:${port}`,
     crash,
+    pid: () => server.pid,
     async restart() {
       server = await launch();
     },
@@ -75,12 +76,12 @@ export async function startPostgres() {
   };
 }
 
-export function psql(url: string, sql: string): string {
+export function psql(url, sql) {
   return execFileSync(program("psql"), ["-XAtc", sql, url], { encoding: "utf8", stdio: "pipe" }).trim();
 }
 
 /** The URL of a database on that server, made at the first call with this key. */
-export function databaseOn(serverUrl: string, key: string): string {
+export function databaseOn(serverUrl, key) {
   const name = `db_${hash("sha256", key).slice(0, 16)}`;
   const admin = `${serverUrl}/postgres`;
   if (!psql(admin, `select 1 from pg_database where datname = '${name}'`)) psql(admin, `create database ${name}`);
