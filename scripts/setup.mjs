@@ -77,7 +77,14 @@ function provideSandbox() {
 const lock = readFileSync("package-lock.json", "utf8");
 if (!hasDependencies(lock)) {
   console.error("Installing dependencies ...");
-  run("npm", "ci", "--ignore-scripts", "--include=dev", "--no-audit", "--no-fund");
+  run(
+    "npm",
+    ...(existsSync("node_modules") ? ["install", "--no-save"] : ["ci"]),
+    "--ignore-scripts",
+    "--include=dev",
+    "--no-audit",
+    "--no-fund",
+  );
 }
 
 const sources = readdirSync("src", { recursive: true }).map((file) => join("src", file));
