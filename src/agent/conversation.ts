@@ -43,6 +43,7 @@ export class Conversation {
   #calls: readonly ToolCall[] = [];
   #results = new Map<string, ToolResult>();
   #lastCalls = "";
+  readonly #held: Entry[] = [];
   #saving = Promise.resolve();
 
   constructor(journal: Journal<Entry>, history: readonly Message[], entries: readonly Entry[]) {
@@ -68,8 +69,19 @@ export class Conversation {
 
   /** Starts to save an entry that nothing need wait for. A failure surfaces at the next `record`. */
   note(entry: Entry): void {
+    this.hold(entry);
+    this.flush();
+  }
+
+  /** For an entry that costs nothing to make again after a crash. It is saved with the next, in one sync to disk. */
+  hold(entry: Entry): void {
     this.#apply(entry);
-    this.#saving = Promise.all([this.#saving, this.#journal.append(entry)]).then(() => {});
+    this.#held.push(entry);
+  }
+
+  flush(): void {
+    if (this.#held.length === 0) return;
+    this.#saving = Promise.all([this.#saving, this.#journal.append(...this.#held.splice(0))]).then(() => {});
     this.#saving.catch(() => {});
   }
 

@@ -80,7 +80,7 @@ export class Loop {
   }
 
   async #step(): Promise<void> {
-    const { conversation, scope } = this.#on;
+    const { conversation, scope, run } = this.#on;
     const { message, stop, usage } = await this.#ask().catch(async (error: unknown) => {
       if (!this.#mayBeTooLong(error)) throw error;
       this.#knownWindow = error.contextTokens ?? Math.min(this.#window, this.#inputTokens);
@@ -89,7 +89,7 @@ export class Loop {
     });
     for (const call of message.calls) scope.report(describeCall(call), { tool: call.name });
     const tokens = usage.estimated ? undefined : usage.inputTokens + usage.outputTokens;
-    await conversation.record({ type: "reply", message, stop, tokens });
+    await Promise.all([conversation.record({ type: "reply", message, stop, tokens }), run.checkpoint?.()]);
   }
 
   #ask(): Promise<Completion> {

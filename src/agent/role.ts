@@ -69,6 +69,8 @@ export interface AgentRun<Output = unknown> {
   ask?: SkillTask["ask"] | undefined;
   /** The artifact that takes what the model says, as it says it. */
   streamTo?: string;
+  /** Called as each reply is saved, so that a checkpoint can share its commit. */
+  checkpoint?(): Promise<void>;
   /** Called between steps, to pass on what the caller has said since. */
   followUps?(say: (text: string) => Promise<void>): Promise<void>;
 }

@@ -62,6 +62,7 @@ export async function runAgent<Output = undefined>(
     await conversation.record({ type: "end", outcome });
     return outcome as Outcome<Output>;
   } finally {
+    conversation.flush();
     await lifetime.end().finally(() => slot.release());
   }
 }

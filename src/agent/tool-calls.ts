@@ -39,6 +39,10 @@ export async function answerCalls(calling: Calling, { afterRestart }: { afterRes
   const stop = conversation.turn.lastStop ?? "end";
   const stuck = isRepeating(calling, STUCK_AFTER_REPEATS);
   const warning = isRepeating(calling, STUCK_AFTER_REPEATS - 1) ? REPEAT_WARNING : "";
+  const onlyReads = conversation.openCalls.every((call) => {
+    const tool = tools.find(({ name }) => name === call.name);
+    return tool?.parallel && tool.repeatable;
+  });
 
   async function answer(call: ToolCall, tool: Tool | undefined, index: number): Promise<void> {
     const { id } = call;
@@ -58,8 +62,9 @@ export async function answerCalls(calling: Calling, { afterRestart }: { afterRes
     };
     const { text, failed } = await runTool(tool, call, { ...scope, key, finish });
     const result = { id, text: (await presentOutput(text, scope)) + warning, failed };
-    // A crash in the instant before this is saved costs only a repeat of a harmless call, or a warning of another.
-    conversation.note({ type: "result", result, finished });
+    conversation.hold({ type: "result", result, finished });
+    // A read can simply be made again, unless a later call of this reply changes what it read.
+    if (!onlyReads) conversation.flush();
   }
 
   let running: Promise<void>[] = [];

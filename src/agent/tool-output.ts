@@ -1,5 +1,5 @@
 import { randomBytes } from "node:crypto";
-import { mkdir, writeFile } from "node:fs/promises";
+import { mkdir, realpath, writeFile } from "node:fs/promises";
 import { join } from "node:path";
 import type { SkillTask } from "../tasks/skill.ts";
 import { type ClipLimits, clip } from "./clip.ts";
@@ -8,6 +8,8 @@ import type { ToolScope } from "./tool.ts";
 const MOST_CHARACTERS = 50_000;
 const MOST_LINES = 2000;
 
+const folders = new WeakMap<SkillTask, string>();
+
 /** No one result may take more than about a sixth of the window. */
 export function outputLimits(contextTokens: number): ClipLimits {
   return { characters: Math.min(MOST_CHARACTERS, Math.floor(contextTokens / 2)), lines: MOST_LINES };
@@ -15,9 +17,12 @@ export function outputLimits(contextTokens: number): ClipLimits {
 
 /** Holds attachments and the whole of long outputs. Tools and commands can read it; only the worker writes to it. */
 export async function readableFolder(task: SkillTask): Promise<string> {
+  const known = folders.get(task);
+  if (known) return known;
   const folder = join(await task.folder(), "readable");
   await mkdir(folder, { recursive: true });
-  return folder;
+  folders.set(task, await realpath(folder));
+  return readableFolder(task);
 }
 
 /** A tool's output as the model gets it: free of secrets, and cut to its head and tail if it is long. */

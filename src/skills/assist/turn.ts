@@ -101,13 +101,14 @@ class Turn {
   async converse(): Promise<Answer> {
     const { services, task, state } = this;
     const { role, workspace, history } = this.given;
+    // Keeps what has been streamed, and what has been taken, across a restart.
+    const checkpoint = (): Promise<void> => task.save(Object.assign(state, { prompt: "" }));
     const followUps: AgentRun["followUps"] = async (say) => {
-      for (const followUp of task.takeFollowUps()) await say(await this.#promptFrom(followUp));
-      // Keeps what has been streamed, and what has been taken, across a restart.
-      task.save(state).catch(() => {});
-      state.prompt = "";
+      const taken = task.takeFollowUps();
+      for (const followUp of taken) await say(await this.#promptFrom(followUp));
+      if (taken.length > 0) await checkpoint();
     };
-    const run = { task, role, workspace, history, followUps, prompt: state.prompt, streamTo: "reply" };
+    const run = { task, role, workspace, history, followUps, checkpoint, prompt: state.prompt, streamTo: "reply" };
     try {
       const outcome = await runAgent(services, { ...run, conversation: MAIN_CONVERSATION, turn: String(state.round) });
       return { text: outcome.text, ...(outcome.status !== "done" && { failure: outcome.reason }) };
