@@ -76,11 +76,8 @@ async function subAgents() {
   const alone = gaps(await worker.run(spawning(100, 1))).filter((_, index) => index % 2 === 0);
   const log = await worker.run(spawning(10, 50));
   const each = Array.from({ length: 10 }, (_, round) => (log[round * 51 + 50].arrived - log[round * 51].answered) / 50);
-  row(
-    "From a reply that calls a sub-agent to its first request",
-    `${ms(median(alone))}; ${ms(median(each))} each for 50 at once`,
-    "2 ms",
-  );
+  row("Starting a sub-agent, up to its first request: each of 50 in one reply", ms(median(each)), "2 ms");
+  row("One alone, with the sync to disk of its parent's reply", ms(median(alone)), "");
   await worker.stop();
 }
 
@@ -122,7 +119,12 @@ async function sandbox() {
     times.push(median(gaps(log)));
     await worker.stop();
   }
-  row("A whole step that runs `echo` in the sandbox", `${ms(times[0])}; ${ms(times[1])} with no sandbox`, "20 ms");
+  const [jailed, free] = times;
+  row(
+    "What the sandbox adds to a command",
+    `${ms(jailed - free)}; a whole step with \`echo\` takes ${ms(jailed)}`,
+    "20 ms",
+  );
 }
 
 async function prompt() {

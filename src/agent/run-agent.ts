@@ -11,6 +11,7 @@ import { systemPrompt } from "./system-prompt.ts";
 import { budgetFor } from "./task-budget.ts";
 import type { Tool, ToolScope } from "./tool.ts";
 import { outputLimits } from "./tool-output.ts";
+import { holdYoungGeneration } from "./young-generation.ts";
 
 const SUBMIT_REMINDER = "You have not finished: call `submit` with your result.";
 
@@ -42,6 +43,7 @@ export async function runAgent<Output = undefined>(
     ask: (question, data) => slot.whileWaiting(() => (run.ask ? run.ask(question, data) : task.ask(question, data))),
     state: (kind) => lifetime.state(kind),
   };
+  const releaseHeap = holdYoungGeneration();
   try {
     await slot.take();
     if (conversation.turn.id !== turn) {
@@ -62,6 +64,7 @@ export async function runAgent<Output = undefined>(
     await conversation.record({ type: "end", outcome });
     return outcome as Outcome<Output>;
   } finally {
+    releaseHeap();
     conversation.flush();
     await lifetime.end().finally(() => slot.release());
   }
