@@ -26,7 +26,7 @@ export async function compact(conversation: Conversation, compacting: Compacting
     return clip(text, { characters: contextTokens * share * BYTES_PER_TOKEN * density, lines: Infinity });
   };
   const { messages, turn } = conversation;
-  const transcript = fit(transcriptOf(messages, LONGEST_RESULT), 0.5);
+  const transcript = fit(transcriptOf(messages), 0.5);
   const { message } = await budget.complete(model, {
     system: prompt,
     messages: [{ role: "user", text: `<transcript>\n${transcript}\n</transcript>\n\nWrite the summary.` }],
@@ -37,13 +37,13 @@ export async function compact(conversation: Conversation, compacting: Compacting
     "This conversation grew too long, and was summarised. Go on from where it left off.",
     `<request>\n${fit(turn.requests.join("\n\n"), 0.2)}\n</request>`,
     `<summary>\n${fit(message.text.trim() || transcript, 0.125)}\n</summary>`,
-    `<last_steps>\n${fit(transcriptOf(messages.slice(1).slice(-6), LONGEST_RESULT), 0.08)}\n</last_steps>`,
+    `<last_steps>\n${fit(transcriptOf(messages.slice(1).slice(-6)), 0.08)}\n</last_steps>`,
   ];
   await conversation.record({ type: "compacted", text: sections.join("\n\n") });
 }
 
-export function transcriptOf(messages: readonly Message[], longestResult = Infinity): string {
-  const short = (text: string): string => clip(text, { characters: longestResult, lines: Infinity });
+function transcriptOf(messages: readonly Message[]): string {
+  const short = (text: string): string => clip(text, { characters: LONGEST_RESULT, lines: Infinity });
   const lines = messages.flatMap((message) => {
     if (message.role === "user") return [`[user]\n${message.text}`];
     if (message.role === "tool") return message.results.map(({ text }) => `[result]\n${short(text)}`);

@@ -30,6 +30,7 @@ export interface Turn {
 /** An append-only history, as a fold over its journal. Every tool call in it gets exactly one result. */
 export class Conversation {
   readonly #journal: Journal<Entry>;
+  readonly #inherited: number;
   readonly outcomes = new Map<string, Outcome>();
   system: string | undefined;
   messages: Message[] = [];
@@ -48,6 +49,7 @@ export class Conversation {
 
   constructor(journal: Journal<Entry>, history: readonly Message[], entries: readonly Entry[]) {
     this.#journal = journal;
+    this.#inherited = history.length;
     for (const message of history) this.#push(message);
     for (const entry of entries) this.#apply(entry);
   }
@@ -83,6 +85,16 @@ export class Conversation {
     if (this.#held.length === 0) return;
     this.#saving = Promise.all([this.#saving, this.#journal.append(...this.#held.splice(0))]).then(() => {});
     this.#saving.catch(() => {});
+  }
+
+  /** Drops the reasoning in the history that it started from. False if there is none. */
+  dropInheritedReasoning(): boolean {
+    const inherited = this.compactions > 0 ? [] : this.messages.slice(0, this.#inherited);
+    const found = inherited.some((message) => message.role === "assistant" && message.native);
+    for (const [index, message] of inherited.entries()) {
+      if (message.role === "assistant") this.messages[index] = { ...message, native: undefined };
+    }
+    return found;
   }
 
   /** The messages, fit to be continued by another task. */

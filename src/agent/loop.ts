@@ -81,12 +81,19 @@ export class Loop {
 
   async #step(): Promise<void> {
     const { conversation, scope, run } = this.#on;
-    const { message, stop, usage } = await this.#ask().catch(async (error: unknown) => {
-      if (!this.#mayBeTooLong(error)) throw error;
-      this.#knownWindow = error.contextTokens ?? Math.min(this.#window, this.#inputTokens);
-      await this.#compact();
-      return this.#ask();
-    });
+    const { message, stop, usage } = await this.#ask()
+      .catch((error: unknown) => {
+        // Reasoning is bound to the prompt, the tools and the key that it was made with, which may change between tasks.
+        if (error instanceof ModelError && error.fault === "request" && conversation.dropInheritedReasoning())
+          return this.#ask();
+        throw error;
+      })
+      .catch(async (error: unknown) => {
+        if (!this.#mayBeTooLong(error)) throw error;
+        this.#knownWindow = error.contextTokens ?? Math.min(this.#window, this.#inputTokens);
+        await this.#compact();
+        return this.#ask();
+      });
     for (const call of message.calls) scope.report(describeCall(call), { tool: call.name });
     const tokens = usage.estimated ? undefined : usage.inputTokens + usage.outputTokens;
     await Promise.all([conversation.record({ type: "reply", message, stop, tokens }), run.checkpoint?.()]);

@@ -1,8 +1,6 @@
 import { createHash } from "node:crypto";
 import { setMaxListeners } from "node:events";
 import type * as z from "zod";
-import type { Message } from "../models/model.ts";
-import type { SkillTask } from "../tasks/skill.ts";
 import { Conversation, type Entry } from "./conversation.ts";
 import { Loop } from "./loop.ts";
 import type { AgentRun, AgentServices, Outcome } from "./role.ts";
@@ -21,7 +19,8 @@ export async function runAgent<Output = undefined>(
   run: AgentRun<Output>,
 ): Promise<Outcome<Output>> {
   const { task, role, workspace, label, turn = "1" } = run;
-  const conversation = await openConversation(task, run.conversation, run.history);
+  const journal = task.journal<Entry>(`agent/${run.conversation}`);
+  const conversation = new Conversation(journal, run.history ?? [], await journal.read());
   const known = conversation.outcomes.get(turn);
   if (known) return known as Outcome<Output>;
 
@@ -68,15 +67,6 @@ export async function runAgent<Output = undefined>(
     conversation.flush();
     await lifetime.end().finally(() => slot.release());
   }
-}
-
-export async function openConversation(
-  task: SkillTask,
-  name: string,
-  history: readonly Message[] = [],
-): Promise<Conversation> {
-  const journal = task.journal<Entry>(`agent/${name}`);
-  return new Conversation(journal, history, await journal.read());
 }
 
 function submitTool(input: z.ZodType): Tool {

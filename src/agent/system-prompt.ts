@@ -1,9 +1,9 @@
-import { readFile, stat } from "node:fs/promises";
+import { readdir, readFile, stat } from "node:fs/promises";
 import { containedPath } from "../base/contained-path.ts";
 import type { Workspace } from "../workspace/workspaces.ts";
 import { clip } from "./clip.ts";
 
-const CONVENTIONS_FILES = ["AGENTS.md", "CLAUDE.md", "QWEN.md"];
+const CONVENTIONS_FILES = ["agents.md", "claude.md", "qwen.md"];
 const LARGEST_FILE_BYTES = 1_000_000;
 const MOST_CHARACTERS = 32_000;
 
@@ -14,9 +14,11 @@ export async function systemPrompt(
   contextTokens: number,
 ): Promise<string> {
   if (!workspace) return prompt.trim();
-  const texts = await Promise.all(CONVENTIONS_FILES.map((name) => readConventions(workspace.root, name)));
+  const present = await readdir(workspace.root);
+  const names = CONVENTIONS_FILES.flatMap((wanted) => present.filter((name) => name.toLowerCase() === wanted));
+  const texts = await Promise.all(names.map((name) => readConventions(workspace.root, name)));
   const index = texts.findIndex(Boolean);
-  const name = CONVENTIONS_FILES[index];
+  const name = names[index];
   if (!name) return prompt.trim();
   const limits = { characters: Math.min(MOST_CHARACTERS, contextTokens / 2), lines: Infinity };
   const conventions = clip(texts[index] ?? "", limits, `; read ${name} for the rest`);

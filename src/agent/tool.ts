@@ -68,7 +68,7 @@ export function definitionOf(tool: Tool): ToolDefinition {
   return definition;
 }
 
-export function jsonSchemaOf(input: z.core.$ZodType | Record<string, unknown>): Record<string, unknown> {
+function jsonSchemaOf(input: z.core.$ZodType | Record<string, unknown>): Record<string, unknown> {
   const { $schema: _dialect, ...schema } =
     input instanceof z.core.$ZodType
       ? z.toJSONSchema(input, { io: "input", unrepresentable: "any", override: dropSafeIntegerBounds })

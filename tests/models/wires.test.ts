@@ -187,6 +187,24 @@ test("OpenAI's preset uses Responses, stores nothing, and asks for encrypted rea
   expect(server.requests[0].body).toMatchObject(expected);
 });
 
+test.each([
+  ["google/gemini-pro-latest", /"thought_signature":"sig_/, /skip_thought_signature_validator/],
+  ["moonshotai/kimi-k3.1-pro", /"reasoning_content":"all of the plan"/, /"reasoning_content":" "/],
+])("%s gets its own reasoning back whole, and a stand-in on another model's calls", async (name, own, standIn) => {
+  const { server, complete } = await connect(
+    "openai-chat",
+    [{ thinking: "all of the plan", ...call("look") }, "ok", "ok"],
+    { name },
+  );
+  const { message } = await complete();
+  await complete(answered({ message }));
+  await complete(answered({ message: { role: "assistant", text: "", calls: [{ ...message.calls[0], id: "other" }] } }));
+  expect(server.requests.slice(1).map(({ raw }) => raw)).toEqual([
+    expect.stringMatching(own),
+    expect.stringMatching(standIn),
+  ]);
+});
+
 test("calls that a Chat server sends with no id or index are told apart", async () => {
   const reply = { ...together(call("look", { at: 1 }), call("look", { at: 2 })), bareCalls: true };
   const { server, complete } = await connect("openai-chat", [reply, "ok"]);

@@ -34,7 +34,9 @@ test("it streams what the model says, its calls and its diffs, in order", async 
 });
 
 test("a question makes no branch, and the prompt holds the conventions and what is uncommitted", async () => {
-  const { send, repo, model } = await assistRig(["It is one."], { files: { "CLAUDE.md": "\uFEFFUse tabs.\r\n" } });
+  const { send, repo, model } = await assistRig(["It is one."], {
+    files: { "AGENTS.md": "", "QWEN.md": "No.", "Claude.md": "\uFEFFUse tabs.\r\n" },
+  });
   writeFiles(repo.root, { "draft.txt": "" });
   expect((await send("What is it?")).text).toBe("It is one.");
   expect(repo.git("branch")).toBe("* main");
@@ -109,6 +111,16 @@ describe("calling skills and sub-agents", () => {
       "echo hi",
       expect.stringContaining("no skill"),
     ]);
+  });
+
+  test("it has a saved output and a file analysed, on its own budget", async () => {
+    const script = ({ tools, step, last }) => {
+      if (tools.includes("repl")) return call("repl", { code: "submit(String(context.count(/^(7+|one)$/)))" });
+      const paths = [/\/\S+\.txt/.exec(last)?.[0], "a.txt"];
+      return [bash("seq 50000"), call("analyse", { question: "How many?", paths }), last][step];
+    };
+    const { data } = await (await assistRig(script)).send("Go.");
+    expect(data).toMatchObject({ answer: expect.stringMatching(/^5\b/), usage: { calls: 4 } });
   });
 
   test("a client gets no tool for a skill that it may not use", async () => {

@@ -53,6 +53,15 @@ test("a session that was compacted goes on from its summary", async () => {
   expect(texts).toEqual([expect.stringContaining("THE SUMMARY"), "Two.", "Third."]);
 });
 
+test("a session whose earlier reasoning the provider no longer takes goes on without it", async () => {
+  const script = ({ step, raw }) =>
+    step > 0 && raw.includes("old plan") ? { error: { status: 400 } } : { thinking: "old plan", text: "Fine." };
+  const { send, model } = await assistRig(script, { api: "anthropic" });
+  const { contextId } = await send("First.");
+  expect((await send("Second.", { contextId })).state).toBe("COMPLETED");
+  expect(model.requests[2].messages.map(({ text }) => text)).toEqual(["First.", "Fine.", "Second."]);
+});
+
 test("a fork shares the history up to its turn, and goes its own way", async () => {
   const { send, repo, model } = await assistRig(obliging, { files });
   const { contextId, data } = await send("write a");
