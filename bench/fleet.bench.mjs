@@ -156,7 +156,7 @@ async function scaling() {
   const rates = [];
   for (const size of [1, 3]) {
     const fleet = await fleetOf(size, toml);
-    const ask = () => runTask(fleet.replicas[0].call, { data: { skill: "assist", prompt: "Hello." } });
+    const ask = () => runTask(fleet.replicas[0].call, { data: { skill: "assist", text: "Hello." } });
     const batch = (count) => timed(() => Promise.all(Array.from({ length: count }, ask)));
     await batch(4 * size);
     rates.push(72_000 / (await batch(72)));

@@ -16,6 +16,7 @@ import { createLanguageServers } from "./lsp/language-servers.ts";
 import { McpServers } from "./mcp/servers.ts";
 import { createModels } from "./models/models.ts";
 import { providerNames } from "./models/providers.ts";
+import type { LinkStatus, Orchestrators } from "./orchestrators/orchestrators.ts";
 import { createSandbox } from "./sandbox/sandbox.ts";
 import { createKeys, type KeyStore } from "./secrets/keys.ts";
 import { BUILT_IN_SKILLS } from "./skills/built-in.ts";
@@ -149,6 +150,7 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
   }, log);
 
   let server: ListeningServer | undefined;
+  let orchestrators: Orchestrators | undefined;
   let closing: Promise<void> | undefined;
   const notReady = (): string | undefined =>
     runner.phase === "running" ? (store.commits.failure ?? store.fleet?.presence.failure) : "The worker is stopping.";
@@ -159,7 +161,7 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
   async function close(deadline: AbortSignal): Promise<void> {
     await Promise.all([recovery.stop(), tasks.dispatch?.stop(), pruning.stop()]);
     await runner.stop(deadline);
-    await Promise.all([tasks.stop(), webhooks.stop(), server?.close(), keys.close()]);
+    await Promise.all([tasks.stop(), webhooks.stop(), orchestrators?.stop(), server?.close(), keys.close()]);
     await Promise.all([services.languageServers.close(), telemetry.tracer?.close()]);
     await store.close();
   }
@@ -177,9 +179,16 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
         const room = { concurrency: settings.worker.concurrency, openTaskLimit: settings.limits.open_tasks };
         tasks.dispatch = new Dispatch({ store, runner, log, abilities, recovery, fleet: store.fleet, ...room });
       }
+      if (settings.orchestrators.length > 0) {
+        const { Orchestrators } = await import("./orchestrators/orchestrators.ts");
+        const capacity = (): number => (runner.phase === "running" ? slots.free : 0);
+        orchestrators = new Orchestrators({ ...basics, keys, store, skills, tasks, cards, handler, access, capacity });
+      }
       await tasks.dispatch?.start();
-      server = await listen({ settings, handler, cards, access, log, notReady, metrics });
+      const links = (): LinkStatus[] => orchestrators?.statuses ?? [];
+      server = await listen({ settings, handler, cards, access, log, notReady, metrics, links });
       if (!store.fleet) await recovery.start();
+      orchestrators?.start();
       webhooks.startDelivering();
       pruning.runIn(0);
       return { url: server.url, token: access.token };

@@ -34,9 +34,7 @@ export class Access {
     this.#settings = settings;
     this.token = operatorToken(env, settings.data_dir);
     const register = (token: string, caller: Caller): void => {
-      const other = this.#identities.get(hash("sha256", token))?.caller.name;
-      if (other) throw new InputError(`clients.${caller.name} has the same token as ${other}. Give each its own.`);
-      this.#identities.set(hash("sha256", token), { caller });
+      this.admit(token, caller);
       redactor.add(token);
     };
     register(this.token, { name: OPERATOR });
@@ -56,6 +54,16 @@ export class Access {
       const names = ["localhost", hostname(), server.host, ...publicName, ...server.allowed_hosts];
       this.#hostNames = new Set(names.map((name) => name.toLowerCase()));
     }
+  }
+
+  /** Makes this the caller's token, in place of any that it had. */
+  admit(token: string, caller: Caller): void {
+    const other = this.#identities.get(hash("sha256", token))?.caller.name;
+    if (other && other !== caller.name)
+      throw new InputError(`${caller.name} has the same token as ${other}. Give each its own.`);
+    for (const [key, identity] of this.#identities)
+      if (identity.caller.name === caller.name) this.#identities.delete(key);
+    this.#identities.set(hash("sha256", token), { caller });
   }
 
   /** Keeps web pages out: one that posts across origins, and one whose own name was rebound to this machine. */

@@ -29,6 +29,8 @@ export interface RouteOptions {
   /** Why the worker should get no new tasks now, if so. */
   notReady(): string | undefined;
   metrics(): Promise<string>;
+  /** How it stands with each orchestrator. */
+  links(): { kind: string; connected: boolean }[];
 }
 
 /** Everything on the worker's HTTP port. JSON-RPC is served directly; express and ws load when first asked for. */
@@ -56,10 +58,7 @@ export class HttpRoutes {
     const { path, query } = target(request);
     try {
       if (path === "/healthz") return sendJson(response, 200, { status: "ok" });
-      if (path === "/readyz") {
-        const reason = this.#options.notReady();
-        return sendJson(response, reason ? 503 : 200, reason ? { status: "not ready", reason } : { status: "ready" });
-      }
+      if (path === "/readyz") return await this.#serveReadiness(request, response);
       this.#admit(request, isOverLimit);
       if (allowCrossOrigin(request, response)) return;
       const version = requestedVersion(request.headers["a2a-version"] ?? query?.get("A2A-Version"));
@@ -144,6 +143,16 @@ export class HttpRoutes {
     );
     const http = { request, response, call, version, body: await readBody(request, settings.limits) };
     return isRest ? (await this.#rest())(http) : serveJsonRpc(this.#rpc, http, settings.limits.nesting);
+  }
+
+  async #serveReadiness(request: IncomingMessage, response: ServerResponse): Promise<void> {
+    const { notReady, links, access } = this.#options;
+    const reason = notReady();
+    // Names and errors tell of the network behind the worker, so they are for those who have a token.
+    const isKnown =
+      links().length > 0 && (await access.identify(request.headers.authorization).then(Boolean, () => false));
+    const orchestrators = links().map((link) => (isKnown ? link : { kind: link.kind, connected: link.connected }));
+    sendJson(response, reason ? 503 : 200, { status: reason ? "not ready" : "ready", reason, orchestrators });
   }
 
   async #serveCard(request: IncomingMessage, response: ServerResponse, version: string): Promise<void> {

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { daemonSettings } from "./daemon-settings.ts";
 import { modelSettings } from "./model-settings.ts";
 import { navigationSettings } from "./navigation-settings.ts";
+import { orchestratorSettings } from "./orchestrator-settings.ts";
 import { rlmSettings } from "./rlm-settings.ts";
 import type { PathSetting } from "./setting-types.ts";
 import { workspaceSettings } from "./workspace-settings.ts";
@@ -9,6 +10,7 @@ import { workspaceSettings } from "./workspace-settings.ts";
 export const settingsSchema = (path: PathSetting) =>
   z.strictObject({
     ...daemonSettings(path),
+    ...orchestratorSettings(path),
     ...modelSettings(path),
     ...workspaceSettings(path),
     ...navigationSettings(path),

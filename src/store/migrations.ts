@@ -65,6 +65,11 @@ const MIGRATIONS: ((schema: Schema) => Statement[])[] = [
     ),
     schema.index("webhooks", "next_attempt", ["next_attempt_at"]).where(sql.ref("next_attempt_at"), "is not", null),
     schema.table("holds", { name: "text", task_id: "text", process: "text?" }, ["name"]),
+    schema.table(
+      "claims",
+      { message_id: "text", orchestrator: "text", remote_id: "text", machine: "text", is_won: "integer", body: "text" },
+      ["orchestrator", "remote_id"],
+    ),
     schema.table("replicas", { id: "text", beats: "bigint", commits: "bigint", profile: "text" }, ["id"]),
   ],
 ];

@@ -51,6 +51,17 @@ export interface ReplicaRow {
   profile: string;
 }
 
+export interface ClaimRow {
+  /** The id of the message that starts our task for it. */
+  message_id: string;
+  orchestrator: string;
+  remote_id: string;
+  /** The worker id that it is claimed under. */
+  machine: string;
+  is_won: number;
+  body: string;
+}
+
 export interface Tables {
   format: { version: number };
   tasks: TaskRow;
@@ -65,6 +76,7 @@ export interface Tables {
   /** `process` is set for a command's task, which does not outlast that process. */
   holds: { name: string; task_id: string; process: string | null };
   replicas: ReplicaRow;
+  claims: ClaimRow;
   task_parts: { task_id: string; file: string; start: number; bytes: Uint8Array };
 }
 
