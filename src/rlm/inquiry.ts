@@ -163,6 +163,7 @@ export class Inquiry {
           // A model that is told of a dead REPL tends to make its answer up.
           throw new FatalToolError(`The REPL failed: ${messageOf(error)}`);
         });
+        this.subCalls.saving.flush();
         if (!result.broken) this.#save({ cell: code, key: tool.key, by: place.name });
         this.#markRead(question, result.read);
         if (result.submitted) tool.finish(result.submitted);

@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import type { AgentServices } from "../agent/role.ts";
+import { type Batched, batched } from "../base/batched.ts";
 import { messageOf } from "../base/errors.ts";
 import { lazy } from "../base/lazy.ts";
 import { type Budget, BudgetSpent } from "../models/budget.ts";
@@ -12,6 +13,7 @@ import { describeSize } from "./text/spans.ts";
 
 /** Sub-calls leave this share of the budget, so that the root can still report what was found. */
 const KEPT_FOR_ROOT = 0.1;
+const SAVE_EVERY_MS = 25;
 const PROGRESS_EVERY_MS = 250;
 const SYSTEM =
   "You do one step of a larger analysis, and a program reads your reply. Give only what is asked, with no preamble. " +
@@ -42,6 +44,8 @@ type CacheEntry = [key: string, reply: string];
 /** The plain model calls of one task, at every depth: cached, and checked against the budget before they are sent. */
 export class SubCalls {
   readonly model: Model;
+  /** Replies on their way to disk. A crash before they get there costs only those few calls again. */
+  readonly saving: Batched<CacheEntry>;
   readonly #services: AgentServices;
   readonly #task: SkillTask;
   readonly #budget: Budget;
@@ -62,6 +66,9 @@ export class SubCalls {
     this.#budget = budget;
     this.#usdPerToken = (factsAbout(model.name, services.settings.models).price?.input ?? 0) / 1e6;
     this.#journal = task.journal("rlm/replies", "context");
+    this.saving = batched(SAVE_EVERY_MS, (entries) => {
+      this.#journal.append(...entries).catch((error) => services.log.warn(`Replies were not cached: ${messageOf(error)}`));
+    });
   }
 
   get counts(): SubCallCounts {
@@ -103,10 +110,7 @@ export class SubCalls {
       .then((reply) => {
         cache.set(key, reply);
         this.#failed.delete(key);
-        // Not awaited: a crash before it is saved costs only this one call again.
-        this.#journal
-          .append([key, reply])
-          .catch((error) => this.#services.log.warn(`A reply was not cached: ${messageOf(error)}`));
+        this.saving.add([key, reply]);
         return reply;
       })
       .catch((error: unknown) => {

@@ -68,5 +68,5 @@ export interface Jobs {
 export type Failure = { message: string; input?: boolean; fatal?: boolean };
 export type Settled = { value: unknown } | { failure: Failure };
 
-export type ToThread = { job: keyof Jobs; argument: unknown } | ({ reply: number } & Settled);
+export type ToThread = { job: keyof Jobs; argument: unknown } | { replies: [ask: number, settled: Settled][] };
 export type FromThread = { ask: number; request: SubRequest } | Settled;

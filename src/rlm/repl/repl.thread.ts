@@ -43,10 +43,12 @@ const jobs: Jobs = {
 };
 
 port.on("message", async (message: ToThread) => {
-  if ("reply" in message) {
-    const { reply, ...settled } = message;
-    waiting.get(reply)?.(settled);
-    return void waiting.delete(reply);
+  if ("replies" in message) {
+    for (const [id, settled] of message.replies) {
+      waiting.get(id)?.(settled);
+      waiting.delete(id);
+    }
+    return;
   }
   try {
     send({ value: await jobs[message.job](message.argument as never) });

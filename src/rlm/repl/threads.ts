@@ -28,6 +28,7 @@ export class Overrun extends Error {
 export class ReplThread {
   readonly #worker: Worker;
   #job: { settle(settled: Settled): void; fail(error: unknown): void; options: JobOptions } | undefined;
+  readonly #replies: [number, Settled][] = [];
   #ended: unknown;
 
   constructor(memoryMb: number) {
@@ -96,7 +97,9 @@ export class ReplThread {
     const settled = await this.#job?.options
       .onRequest?.(message.request)
       .catch((error: unknown): Settled => ({ failure: { message: messageOf(error) } }));
-    if (settled) this.#send({ reply: message.ask, ...settled });
+    // Waking the thread costs more than a reply does, so those that arrive together go together.
+    if (!settled || this.#replies.push([message.ask, settled]) > 1) return;
+    setImmediate(() => this.#send({ replies: this.#replies.splice(0) }));
   }
 
   #send(message: ToThread): void {

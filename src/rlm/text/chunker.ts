@@ -1,10 +1,11 @@
 import { type Corpus, characterStart, endOf, type InputFile, type Piece } from "./corpus.ts";
-import { CUTS, detectKind, type Kind } from "./kinds.ts";
+import { CUTS, type Cut, detectKind, type Kind } from "./kinds.ts";
 import type { Span } from "./spans.ts";
 
 const HEAD_BYTES = 4096;
 /** A rule may look this far past a cut, to see what begins there. */
 const LOOK_AHEAD = 128;
+const NEAR_END = 1024;
 /** Enough for "==> , lines 1000000000-1000000000 <==" and the line ends around it. */
 const LABEL_BYTES = 44;
 export const SMALLEST_CHUNK = 256;
@@ -78,12 +79,14 @@ function* cutPiece(
   yield [[start, end]];
 }
 
-function bestCut(bytes: Buffer, room: number, rules: RegExp[]): number {
+function bestCut(bytes: Buffer, room: number, rules: Cut[]): number {
   const text = bytes.toString("latin1");
-  for (const rule of rules) {
-    // A rule that steps over things must see them begin. Any other can try the end of the text first.
-    const stepsOver = rule.source.startsWith("((");
-    const cut = (!stepsOver && lastCut(text, rule, room - (room >> 4), room)) || lastCut(text, rule, 0, room);
+  for (const { at, around } of rules) {
+    // Stepping over things means seeing them begin. Otherwise the end of the text can be tried first.
+    const cut =
+      around && text.includes(around.opener)
+        ? lastCut(text, around.at, 0, room)
+        : lastCut(text, at, Math.max(0, room - NEAR_END), room) || lastCut(text, at, 0, room);
     if (cut > 0) return cut;
   }
   return text.startsWith("\r\n", room - 1) ? room - 1 : characterStart(bytes, room);

@@ -21,36 +21,48 @@ const DECLARATION = String.raw`(?:export|import|from|def|async|class|function|fu
 const COMMENT = String.raw`[ \t]*(?:\/[/*]|\*|#|@|--)`;
 const CLOSER = String.raw`[\s})\]]|end\b|else\b|except\b|finally\b`;
 
-const rule = (source: string): RegExp => new RegExp(source, "g");
-const BLANK_LINE = String.raw`\n[ \t]*\r?\n`;
-const LAST_RESORTS = [/\n/g, /[.,;!?] |\},|[ \t]/g];
+/** A place to cut, at the end of a match. */
+export interface Cut {
+  at: RegExp;
+  /** For text that holds `opener`: the same, with a first group that steps over what must stay whole. */
+  around?: { opener: string; at: RegExp };
+}
 
-/**
- * Where each kind of text is cut, the best place first: a cut goes at the end of a match.
- * A match of the first group only steps over something that must stay whole.
- */
-export const CUTS: Record<Kind, RegExp[]> = {
+const BLANK_LINE = String.raw`\n[ \t]*\r?\n`;
+const FENCED = { opener: "```", source: "(?:^|\\n)```[^]*?(?:\\n```|$)" };
+const QUOTED = { opener: '"', source: String.raw`(?:^|(?<=[,;\t\n]))"[^"]*(?:""[^"]*)*(?:"|$)` };
+
+function cut(source: string, whole?: typeof FENCED): Cut {
+  const around = whole && { opener: whole.opener, at: new RegExp(`(${whole.source})|${source}`, "g") };
+  return { at: new RegExp(source, "g"), ...(around && { around }) };
+}
+
+const LAST_RESORTS = [cut("\n"), cut(String.raw`[.,;!?] |\},|[ \t]`)];
+
+/** Where each kind of text is cut, the best place first. */
+export const CUTS: Record<Kind, Cut[]> = {
   code: [
-    rule(
+    cut(
       String.raw`(?:${BLANK_LINE}|\n[})\]][;,)]*\r?\n)(?!${CLOSER})|\n(?=${DECLARATION})(?<!(?:^|\n)${COMMENT}[^\n]{0,200}\n)`,
     ),
-    rule(String.raw`${BLANK_LINE}(?=(?: {1,4}|\t)(?!${CLOSER}))`),
-    rule(BLANK_LINE),
+    cut(String.raw`${BLANK_LINE}(?=(?: {1,4}|\t)(?!${CLOSER}))`),
+    cut(BLANK_LINE),
     ...LAST_RESORTS,
   ],
   log: [
-    rule(String.raw`\n(?=${RECORD})`),
-    /\n(?![ \t\r\n]|Caused by|Traceback|[\w.]+(?:Error|Exception)\b)/g,
+    cut(String.raw`\n(?=${RECORD})`),
+    cut(String.raw`\n(?![ \t\r\n]|Caused by|Traceback|[\w.]+(?:Error|Exception)\b)`),
     ...LAST_RESORTS,
   ],
   document: [
-    /((?:^|\n)```[\s\S]*?(?:\n```|$))|\n(?=#{1,6} |[^\n]{1,100}\n(?:={3,}|-{3,})\r?\n|(?:CHAPTER|Chapter) [\dIVXLC])/g,
-    rule(String.raw`((?:^|\n)${"```"}[\s\S]*?(?:\n${"```"}|$))|${BLANK_LINE}`),
+    cut(String.raw`\n(?=#{1,6} |(?:CHAPTER|Chapter) [\dIVXLC])`, FENCED),
+    cut(String.raw`${BLANK_LINE}(?=[^\n]{1,100}\n(?:={3,}|-{3,})\r?\n)`, FENCED),
+    cut(BLANK_LINE, FENCED),
     ...LAST_RESORTS,
   ],
-  conversation: [rule(String.raw`\n(?=${SPEAKER})`), rule(BLANK_LINE), ...LAST_RESORTS],
+  conversation: [cut(String.raw`\n(?=${SPEAKER})`), cut(BLANK_LINE), ...LAST_RESORTS],
   jsonl: LAST_RESORTS,
-  csv: [/((?:^|(?<=[,;\t\n|]))"[^"]*(?:""[^"]*)*(?:"|$))|\n/g, ...LAST_RESORTS],
+  csv: [cut("\n", QUOTED), ...LAST_RESORTS],
 };
 
 const startsWith = (source: string): RegExp => new RegExp(`^(?:${source})`);
