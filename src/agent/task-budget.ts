@@ -1,3 +1,4 @@
+import { batched } from "../base/batched.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import type { Settings } from "../config/settings.ts";
@@ -11,6 +12,8 @@ interface Ledger {
 }
 
 type Sources = { settings: Settings; log: Log };
+
+const SAVE_EVERY_MS = 25;
 
 const ledgers = new WeakMap<SkillTask, Promise<Ledger>>();
 
@@ -38,14 +41,19 @@ async function openLedger({ settings, log }: Sources, task: SkillTask): Promise<
   const journal = task.journal<Charge & { account: string }>("usage");
   const earlier = await journal.read();
   const budgets = new Map<string, Budget>();
+  const saving = batched<Charge & { account: string }>(SAVE_EVERY_MS, (charges) => {
+    task.annotate({ usage: ledger.total });
+    // Not awaited, so that it shares one commit with the reply that it paid for.
+    journal.append(...charges).catch((error) => log.warn(`Usage was not saved: ${messageOf(error)}`));
+  });
   const ledger: Ledger = {
     total: earlier.reduce((sum, { usage }) => addUsage(sum, usage), NO_USAGE),
     budget(account): Budget {
       const record = (charge: Charge): void => {
         ledger.total = addUsage(ledger.total, charge.usage);
-        task.annotate({ usage: ledger.total });
-        // Not awaited, so that it shares one commit with the reply that it paid for.
-        journal.append({ ...charge, account }).catch((error) => log.warn(`Usage was not saved: ${messageOf(error)}`));
+        saving.add({ ...charge, account });
+        // Sub-calls can come by the thousand, and are saved a batch at a time.
+        if (charge.steps > 0) saving.flush();
       };
       const spent = (): Charge[] => earlier.filter((charge) => charge.account === account);
       const budget = budgets.get(account) ?? new Budget(settings.budget, spent(), record);
