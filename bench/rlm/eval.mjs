@@ -26,8 +26,19 @@ function ask({ id, files, question, schema }) {
   const folder = join(scratch, id);
   mkdirSync(folder);
   for (const [name, text] of Object.entries(files)) writeFileSync(join(folder, name), text);
-  const flags = ["--json", "--schema", JSON.stringify(schema), "--workspace", folder, "--data-dir", join(scratch, "data"), ...config];
-  const { status, stdout, stderr } = spawnSync(process.execPath, [CLI, "ask", question, folder, ...flags], { encoding: "utf8" });
+  const flags = [
+    "--json",
+    "--schema",
+    JSON.stringify(schema),
+    "--workspace",
+    folder,
+    "--data-dir",
+    join(scratch, "data"),
+    ...config,
+  ];
+  const { status, stdout, stderr } = spawnSync(process.execPath, [CLI, "ask", question, folder, ...flags], {
+    encoding: "utf8",
+  });
   rmSync(folder, { recursive: true });
   if (stdout) return { ...JSON.parse(stdout), completed: status === 0 };
   // With no result at all, the settings or the provider are at fault, and a score would not be the model's.

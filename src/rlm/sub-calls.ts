@@ -67,7 +67,9 @@ export class SubCalls {
     this.#usdPerToken = (factsAbout(model.name, services.settings.models).price?.input ?? 0) / 1e6;
     this.#journal = task.journal("rlm/replies", "context");
     this.saving = batched(SAVE_EVERY_MS, (entries) => {
-      this.#journal.append(...entries).catch((error) => services.log.warn(`Replies were not cached: ${messageOf(error)}`));
+      this.#journal
+        .append(...entries)
+        .catch((error) => services.log.warn(`Replies were not cached: ${messageOf(error)}`));
     });
   }
 

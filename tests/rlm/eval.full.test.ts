@@ -18,6 +18,11 @@ test("the evaluation scores the answers that code finds in its inputs as right, 
       submit(total)`);
   });
   const { config } = settingsFile({ settings: model.settings });
-  const run = promisify(execFile)(process.execPath, ["bench/rlm/eval.mjs", "code", "--config", config], { env: cleanEnv() });
-  await expect(run).rejects.toMatchObject({ code: 1, stdout: expect.stringMatching(/code-1: expected \d+, got 0\ncode-2: right[\s\S]*In all: 5 of 10/) });
+  const run = promisify(execFile)(process.execPath, ["bench/rlm/eval.mjs", "code", "--config", config], {
+    env: cleanEnv(),
+  });
+  await expect(run).rejects.toMatchObject({
+    code: 1,
+    stdout: expect.stringMatching(/code-1: expected \d+, got 0\ncode-2: right[\s\S]*In all: 5 of 10/),
+  });
 });
