@@ -10,7 +10,7 @@ export interface Renamed {
 
 type Dialect = Record<string, { also?: string; read?(value: unknown): unknown; merges?: true }>;
 
-export const isObject = (value: unknown): value is Fields =>
+const isObject = (value: unknown): value is Fields =>
   typeof value === "object" && value !== null && !Array.isArray(value);
 
 export const plainKey = (key: string): string => key.toLowerCase().replace(/[\s_-]/g, "");

@@ -11,7 +11,7 @@ import type { Story } from "./prd.ts";
 import { planRun, type RunRequest } from "./run-plan.ts";
 import { type RunResult, RunState, type StoryResult } from "./run-state.ts";
 import { schedule } from "./scheduler.ts";
-import { type Run, StoryWork } from "./story-work.ts";
+import { type Run, StoryWork, worktreeName } from "./story-work.ts";
 
 type Opening = Pick<RunResult, "base" | "gates"> & { startedAt: number };
 
@@ -31,7 +31,10 @@ export async function runPrd(
   const jobs = plan.toDo.filter(({ id }) => (record.ended.get(id)?.result.status ?? "passed") === "passed");
   const worktrees = new Set(jobs.flatMap(({ id }) => record.states.get(id)?.worktree ?? []));
   const run: Run = { services, task, repository, plan, record, lander, worktrees };
-  const { base, gates, startedAt } = await open(run, verifier);
+  // The first story's checkout is made while the gates run on the base.
+  const warming =
+    jobs.length > 0 && record.states.size === 0 && repository.worktree(worktreeName(1), plan.branch.tip, task.signal);
+  const [{ base, gates, startedAt }] = await Promise.all([open(run, verifier), warming]);
 
   await schedule({
     jobs,

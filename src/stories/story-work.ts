@@ -35,6 +35,8 @@ export interface Run {
 const RATE_LIMIT_BACKOFF = { firstMs: 30_000, maxMs: 10 * 60_000 };
 const LONGEST_RATE_LIMIT_MS = 6 * 3600_000;
 
+export const worktreeName = (index: number): string => `story-${index}`;
+
 /** Faults that every other story would meet too. */
 const stopsTheRun = (error: unknown): boolean =>
   error instanceof InputError || (error instanceof ModelError && ["key", "model", "spend_limit"].includes(error.fault));
@@ -60,7 +62,8 @@ export class StoryWork {
     try {
       await lander.catchUpIfIdle();
       if (plan.landed.has(this.story.id)) return "passed";
-      for (let index = 1; name === undefined; index++) if (!worktrees.has(`story-${index}`)) name = `story-${index}`;
+      for (let index = 1; name === undefined; index++)
+        if (!worktrees.has(worktreeName(index))) name = worktreeName(index);
       worktrees.add(name);
       this.#worktree = await this.#open(name);
       return await this.#attempts(this.#worktree);

@@ -1,6 +1,6 @@
 import type { CheckResult } from "./check-runner.ts";
 import { describeStep, type Gate, onlyInspects } from "./checks.ts";
-import { type Edits, withOldSettings, withOldTests } from "./grafts.ts";
+import { withOldSettings, withOldTests } from "./grafts.ts";
 import { lacking } from "./test-reports.ts";
 import { gateLabel, quotedNames, some, type Trial } from "./trial.ts";
 import { findWeakening } from "./weakening.ts";
@@ -14,11 +14,7 @@ interface BarChanges {
 /** Does the new code meet the base's tests and gate settings, and do they still stand? */
 export async function compareWithOldBar(trial: Trial): Promise<BarChanges> {
   const { runner, bar, licence, tree, base } = trial;
-  const [settings, tests] = [withOldSettings(bar, licence), withOldTests(bar, licence)];
-  const [oldSettings, oldBar] = await Promise.all([
-    trial.edited(settings),
-    trial.edited(new Map([...settings, ...tests])),
-  ]);
+  const { oldSettings, oldBar } = await trial.variants;
   const disputed = findWeakening(bar, licence);
   let oldBarOutput = "";
 
@@ -40,7 +36,7 @@ export async function compareWithOldBar(trial: Trial): Promise<BarChanges> {
     disputed.push(`with its settings as they were, the gate ${gateLabel(gate)} fails`);
     oldBarOutput ||= problem;
   }
-  disputed.push(...(await easedSteps(trial, settings, tests)));
+  disputed.push(...(await easedSteps(trial)));
   return { allowedChanges: some(licence.uses), disputedChanges: some(disputed), oldBarOutput };
 }
 
@@ -65,9 +61,10 @@ async function onlyLacksNewTests(trial: Trial, gate: Gate, old: CheckResult, old
 }
 
 /** Steps that pass only because a script, a setting or a test that they rest on was edited. */
-async function easedSteps(trial: Trial, settings: Edits, tests: Edits): Promise<string[]> {
+async function easedSteps(trial: Trial): Promise<string[]> {
   const { steps } = trial.demands;
   if (steps.every(onlyInspects)) return [];
+  const [settings, tests] = [withOldSettings(trial.bar, trial.licence), withOldTests(trial.bar, trial.licence)];
   const existed = new Set(trial.bar.files.filter(({ before }) => before).map(({ path }) => path));
   const commands = steps.map(describeStep).join("\n");
   // A step may well run a test that the story adds, so an old test comes back only where no gate has judged it.

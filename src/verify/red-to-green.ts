@@ -8,7 +8,8 @@ export async function findRedToGreen(trial: Trial): Promise<string[]> {
   const { files } = trial.bar;
   const reverted = withoutCode(trial.bar);
   const keepsNothing = files.every(({ path, before }) => reverted.has(path) && reverted.get(path) === before);
-  const without = keepsNothing ? trial.base : await trial.edited(reverted);
+  const { oldCode } = await trial.variants;
+  const without = keepsNothing ? trial.base : oldCode;
 
   const proofs: string[] = [];
   for (const gate of trial.testGates) proofs.push(...(await testsTurnedGreen(trial, gate, without)));
@@ -16,8 +17,12 @@ export async function findRedToGreen(trial: Trial): Promise<string[]> {
 
   // A step that runs code must not be red merely because its test is missing. One that looks at files may want a test.
   const undone: Edits = new Map(files.map(({ path, before }) => [path, before]));
-  const running = await stepsRedOn(trial, reverted, (step) => !onlyInspects(step));
-  return some(running.length > 0 ? running : await stepsRedOn(trial, undone, onlyInspects));
+  const running = await stepsRedOn(
+    trial,
+    async () => oldCode,
+    (step) => !onlyInspects(step),
+  );
+  return some(running.length > 0 ? running : await stepsRedOn(trial, () => trial.edited(undone), onlyInspects));
 }
 
 async function testsTurnedGreen(trial: Trial, gate: Gate, without: string): Promise<string[]> {
@@ -37,10 +42,14 @@ async function testsTurnedGreen(trial: Trial, gate: Gate, without: string): Prom
 }
 
 /** The worker's own bookkeeping stays in these trees, so a step that it satisfies proves nothing. */
-async function stepsRedOn(trial: Trial, edits: Edits, counts: (step: Step) => boolean): Promise<string[]> {
+async function stepsRedOn(
+  trial: Trial,
+  tree: () => Promise<string>,
+  counts: (step: Step) => boolean,
+): Promise<string[]> {
   // What some other server answers does not depend on the tree.
   const steps = trial.demands.steps.filter((step) => step.type !== "url" || step.start);
   if (!steps.some(counts)) return [];
-  const failures = await trial.runner.failingSteps(await trial.edited(edits), steps);
+  const failures = await trial.runner.failingSteps(await tree(), steps);
   return failures.filter(({ step }) => counts(step)).map(({ step }) => `step: ${describeStep(step)}`);
 }

@@ -2,7 +2,7 @@ import type { Repository } from "../workspace/repository.ts";
 import { type Bar, readBar } from "./bar.ts";
 import type { CheckResult, CheckRunner } from "./check-runner.ts";
 import { type Demands, type Gate, roleOf } from "./checks.ts";
-import type { Edits } from "./grafts.ts";
+import { type Edits, withOldSettings, withOldTests, withoutCode } from "./grafts.ts";
 import { type Licence, readLicence } from "./licence.ts";
 import { lacking } from "./test-reports.ts";
 
@@ -14,6 +14,14 @@ export interface Candidate {
   tree: string;
   /** The paths that the worker itself wrote, which count for nothing. */
   bookkeeping: readonly string[];
+}
+
+/** The changed tree with some part of the base put back. */
+interface Variants {
+  oldSettings: string;
+  /** The settings and the tests. */
+  oldBar: string;
+  oldCode: string;
 }
 
 const MOST_LISTED = 20;
@@ -32,6 +40,7 @@ export class Trial {
   readonly tree: string;
   readonly licence: Licence;
   readonly testGates: Gate[];
+  readonly variants: Promise<Variants>;
 
   private constructor(
     readonly repository: Repository,
@@ -43,6 +52,20 @@ export class Trial {
     ({ base: this.base, tree: this.tree } = candidate);
     this.licence = readLicence(bar, demands, repository.prefix);
     this.testGates = demands.gates.filter((gate) => roleOf(gate) === "test");
+    // Made while the gates first run. A change that fails those never waits for them.
+    this.variants = this.#makeVariants();
+    this.variants.catch(() => {});
+  }
+
+  async #makeVariants(): Promise<Variants> {
+    const settings = withOldSettings(this.bar, this.licence);
+    const [oldSettings, oldBar, oldCode] = await Promise.all([
+      this.edited(settings),
+      this.edited(new Map([...settings, ...withOldTests(this.bar, this.licence)])),
+      this.edited(withoutCode(this.bar)),
+    ]);
+    await Promise.all([oldBar, oldCode].map((tree) => this.repository.files(tree)));
+    return { oldSettings, oldBar, oldCode };
   }
 
   static async open(repository: Repository, runner: CheckRunner, change: Candidate, demands: Demands): Promise<Trial> {

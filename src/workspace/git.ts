@@ -18,7 +18,7 @@ export interface GitCall {
   signal?: AbortSignal | undefined;
 }
 
-export class GitError extends Error {
+class GitError extends Error {
   override name = "GitError";
   constructor(
     message: string,

@@ -32,7 +32,7 @@ export interface TreeEntry {
   id: string;
 }
 
-const LISTINGS_KEPT = 6;
+const LISTINGS_KEPT = 8;
 
 /** The user's repository, as far as the worker needs to know it. */
 interface Origin {
@@ -52,6 +52,8 @@ export class Repository {
   readonly installs: Installs;
   /** The workspace's folder from the top of the repository: empty, or ending in a slash. */
   readonly prefix: string;
+  /** Of the commits made here. */
+  readonly #trees = new Map<string, string>();
   readonly #listings = new Map<string, Promise<Map<string, TreeEntry>>>();
 
   private constructor(
@@ -118,13 +120,15 @@ export class Repository {
     return worktree;
   }
 
-  commit(tree: string, parent: string, message: string): Promise<string> {
+  async commit(tree: string, parent: string, message: string): Promise<string> {
     const input = `${message.replaceAll("\0", "").trim()}\n`;
-    return this.git.text(["commit-tree", tree, "-p", parent], { input, env: this.origin.identity });
+    const commit = await this.git.text(["commit-tree", tree, "-p", parent], { input, env: this.origin.identity });
+    this.#trees.set(commit, tree);
+    return commit;
   }
 
-  treeOf(commit: string): Promise<string> {
-    return this.git.text(["rev-parse", `${commit}^{tree}`]);
+  async treeOf(commit: string): Promise<string> {
+    return this.#trees.get(commit) ?? this.git.text(["rev-parse", `${commit}^{tree}`]);
   }
 
   async contains(commit: string, ancestor: string): Promise<boolean> {
@@ -155,7 +159,8 @@ export class Repository {
   }
 
   /** Every file of a commit or tree, by its path from the top. */
-  files(tree: string): Promise<ReadonlyMap<string, TreeEntry>> {
+  files(commitOrTree: string): Promise<ReadonlyMap<string, TreeEntry>> {
+    const tree = this.#trees.get(commitOrTree) ?? commitOrTree;
     const listing = this.#listings.get(tree) ?? this.#list(tree);
     this.#listings.delete(tree);
     this.#listings.set(tree, listing);

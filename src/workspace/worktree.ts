@@ -115,7 +115,7 @@ export class Worktree implements Workspace {
    */
   async reset(commit: string, { tree = commit, signal }: { tree?: string; signal?: AbortSignal } = {}): Promise<void> {
     await rm(join(this.#folder, "state.json"), { force: true });
-    await Promise.all([this.scratch, join(this.top, ".git")].map((path) => this.#erase(path)));
+    await this.#erase(join(this.top, ".git"));
     await mkdir(this.top, { recursive: true });
     const checkOut = async (): Promise<void> => {
       await this.#git.text(["clean", "-ffdxq"]);
@@ -124,6 +124,7 @@ export class Worktree implements Workspace {
     const [source] = await Promise.all([
       this.repository.installs.sourceFor(tree, signal),
       checkOut().catch(() => this.#unlock().then(checkOut)),
+      this.#erase(this.scratch),
     ]);
     await mkdir(this.root, { recursive: true });
     writeGitFolder(join(this.top, ".git"), this.repository.shape, commit);
