@@ -46,7 +46,7 @@ export async function runPrd(
   });
 
   const stories = plan.prd.stories.map((story) => resultOf(run, story));
-  await addPatches(run, base, stories);
+  await addPatches(run, (await repository.mergeBase(request.head, plan.branch.tip)) ?? base, stories);
   const { name: branch, note } = plan.branch;
   const checks = { runs: verifier.spent.runs, ms: Math.round(verifier.spent.ms) };
   const spent = { usage: await usageOf(services, task), ms: Date.now() - startedAt, checks };

@@ -131,6 +131,11 @@ export class Repository {
     return this.#trees.get(commit) ?? this.git.text(["rev-parse", `${commit}^{tree}`]);
   }
 
+  /** The latest commit that both have. */
+  mergeBase(one: string, other: string): Promise<string | undefined> {
+    return this.git.maybe(["merge-base", one, other]);
+  }
+
   async contains(commit: string, ancestor: string): Promise<boolean> {
     return (await this.git.maybe(["merge-base", "--is-ancestor", ancestor, commit])) !== undefined;
   }

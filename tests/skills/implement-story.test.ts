@@ -45,6 +45,7 @@ test("stories land in order, one commit each, and an uncommitted PRD and the che
   const again = await rig.run();
   expect([again.state, statuses(again)]).toEqual(["COMPLETED", { A: "skipped", B: "skipped", C: "skipped" }]);
   expect(again.data.stories[2].commit).toBe(task.data.stories[2].commit);
+  expect(again.artifact("patch")).toEqual(task.artifact("patch"));
   expect(rig.model.requests).toHaveLength(asked);
 });
 

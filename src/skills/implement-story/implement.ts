@@ -18,7 +18,9 @@ type Source = Pick<RunRequest, "text" | "name" | "path" | "fallbackName">;
 
 export async function implement(services: Services, task: Task): Promise<SkillResult> {
   const workspace = await services.workspaces.forTask(task);
-  const repository = await services.workspaces.repository(workspace, await task.folder());
+  // Called from another task's worktree, it still needs checkouts that are its alone.
+  const original = workspace.repository?.options.workspace ?? workspace;
+  const repository = await services.workspaces.repository(original, await task.folder());
   const requests = task.journal<RunRequest>("request");
   const [earlier] = await requests.read();
   const request = earlier ?? {
