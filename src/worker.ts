@@ -1,7 +1,7 @@
 import { Access } from "./a2a/access.ts";
 import { Cards, type Resources } from "./a2a/cards.ts";
 import { Handler } from "./a2a/handler.ts";
-import { localClient, type TaskClient } from "./a2a/local-client.ts";
+import { localClient } from "./a2a/local-client.ts";
 import type { ListeningServer } from "./a2a/server.ts";
 import { OPERATOR } from "./a2a/tokens.ts";
 import { Webhooks } from "./a2a/webhooks.ts";
@@ -17,12 +17,15 @@ import { McpServers } from "./mcp/servers.ts";
 import { createModels } from "./models/models.ts";
 import { providerNames } from "./models/providers.ts";
 import type { LinkStatus, Orchestrators } from "./orchestrators/orchestrators.ts";
+import { Peers } from "./peers/peers.ts";
 import { createSandbox } from "./sandbox/sandbox.ts";
 import { createKeys, type KeyStore } from "./secrets/keys.ts";
 import { BUILT_IN_SKILLS } from "./skills/built-in.ts";
+import { peerSkills } from "./skills/handoff/skill.ts";
 import type { Services } from "./skills/services.ts";
 import { openStore, type Store } from "./store/store.ts";
 import { type Abilities, abilitiesOf } from "./tasks/abilities.ts";
+import type { TaskClient } from "./tasks/follow-task.ts";
 import { createRunSkill } from "./tasks/nested-skill.ts";
 import { Recovery } from "./tasks/recovery.ts";
 import { Runner } from "./tasks/runner.ts";
@@ -99,8 +102,11 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
   const audit = new Audit(store.journals, folders);
   const services = createServices(basics, { store, keys, skills, audit });
   try {
-    for (const make of BUILT_IN_SKILLS) await skills.add(make(services), "codetether");
-    for (const [skill, origin] of ownSkills) await skills.add(skill, origin);
+    const routed = peerSkills(services);
+    const local = [...BUILT_IN_SKILLS.map((make): [Skill, string] => [make(services), "codetether"]), ...ownSkills];
+    for (const [skill, origin] of local)
+      if (!routed.some(({ id }) => id === skill?.id)) await skills.add(skill, origin);
+    for (const skill of routed) await skills.add(skill, "[peers]");
   } catch (error) {
     await store.close();
     throw error;
@@ -220,6 +226,7 @@ function createServices(
     sandbox,
     keys,
     mcp: new McpServers({ ...basics, sandbox }),
+    peers: new Peers({ ...basics, keys }),
     journals: store.journals,
     models: observedModels(createModels({ settings, keys, log }), telemetry),
     workspaces: new Workspaces({ ...basics, sandbox }),

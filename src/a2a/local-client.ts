@@ -1,21 +1,9 @@
 import { A2A_PROTOCOL_VERSION } from "@a2a-js/sdk";
-import type { Transport } from "@a2a-js/sdk/client";
 import { ServerCallContext } from "@a2a-js/sdk/server";
 import type { Caller } from "../base/caller.ts";
+import type { TaskClient } from "../tasks/follow-task.ts";
 import { Call } from "./call.ts";
 import type { Handler } from "./handler.ts";
-
-/** The operations that a program needs to run tasks, on a worker in this process or over a transport. */
-export type TaskClient = Pick<
-  Transport,
-  | "sendMessage"
-  | "sendMessageStream"
-  | "resubscribeTask"
-  | "getTask"
-  | "listTasks"
-  | "cancelTask"
-  | "getExtendedAgentCard"
->;
 
 export function localClient(handler: Handler, caller: Caller): TaskClient {
   const context = ({ signal }: { signal?: AbortSignal } = {}): ServerCallContext => {

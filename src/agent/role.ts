@@ -10,6 +10,7 @@ import type { McpServers } from "../mcp/servers.ts";
 import type { Budget } from "../models/budget.ts";
 import type { Message } from "../models/model.ts";
 import type { Models } from "../models/models.ts";
+import type { Peers } from "../peers/peers.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Keys } from "../secrets/keys.ts";
 import type { RunSkill, Skill, SkillTask } from "../tasks/skill.ts";
@@ -22,6 +23,7 @@ export interface AgentServices {
   log: Log;
   redactor: Redactor;
   telemetry: Telemetry;
+  peers: Peers;
   models: Models;
   sandbox: Sandbox;
   workspaces: Workspaces;

@@ -1,9 +1,9 @@
 import { isTerminal } from "../tasks/events.ts";
+import { dataIn, textIn } from "../tasks/follow-task.ts";
 import { readViews, type TaskView } from "../tasks/task-view.ts";
 import type { AuditedCommand } from "../telemetry/audit.ts";
 import type { OpenWorker } from "../worker.ts";
 import { withWorker } from "./connect.ts";
-import { dataIn, textIn } from "./follow-task.ts";
 import type { CommonOptions } from "./options.ts";
 import { print, printable, printJson } from "./terminal.ts";
 

@@ -1,10 +1,10 @@
 import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
-import type { TaskClient } from "../a2a/local-client.ts";
 import { readToken, tokenFileIn } from "../a2a/tokens.ts";
 import { isWithin } from "../base/contained-path.ts";
 import { InputError } from "../base/errors.ts";
 import { loadSettings, type SettingsSources } from "../config/load-settings.ts";
+import type { TaskClient } from "../tasks/follow-task.ts";
 import type { OpenWorker } from "../worker.ts";
 import { writeCommandLog } from "./log-lines.ts";
 import type { CommonOptions } from "./options.ts";

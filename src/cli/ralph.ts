@@ -1,9 +1,9 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
 import { loadSettings } from "../config/load-settings.ts";
+import { textIn } from "../tasks/follow-task.ts";
 import type { TaskJson } from "../tasks/task-json.ts";
 import { sourcesOf } from "./connect.ts";
-import { textIn } from "./follow-task.ts";
 import type { CommonOptions } from "./options.ts";
 import { runTask } from "./run-task.ts";
 import { note } from "./terminal.ts";

@@ -1,9 +1,9 @@
 import { createInterface } from "node:readline/promises";
 import { CancelTaskRequest } from "@a2a-js/sdk";
 import type { WirePart } from "../tasks/events.ts";
+import { dataIn, followTask, stateOf, type TaskListener, textIn } from "../tasks/follow-task.ts";
 import type { TaskJson } from "../tasks/task-json.ts";
 import { type Connection, withConnection } from "./connect.ts";
-import { dataIn, followTask, stateOf, type TaskListener, textIn } from "./follow-task.ts";
 import type { CommonOptions } from "./options.ts";
 import { EXIT, note, print, printJson } from "./terminal.ts";
 

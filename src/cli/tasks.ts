@@ -1,11 +1,11 @@
 import { randomUUID } from "node:crypto";
 import { CancelTaskRequest, ListTasksRequest, SendMessageRequest, type Task } from "@a2a-js/sdk";
 import { TaskNotFoundError } from "@a2a-js/sdk/errors";
-import type { TaskClient } from "../a2a/local-client.ts";
 import { InputError } from "../base/errors.ts";
+import type { TaskClient } from "../tasks/follow-task.ts";
+import { dataIn, fetchTask, followTask, jsonOf, stateOf, textIn } from "../tasks/follow-task.ts";
 import type { TaskJson } from "../tasks/task-json.ts";
 import { withConnection, withWorker } from "./connect.ts";
-import { dataIn, fetchTask, followTask, jsonOf, stateOf, textIn } from "./follow-task.ts";
 import type { CommonOptions } from "./options.ts";
 import { report, SHOW_PROGRESS } from "./run-task.ts";
 import { note, print, printJson, printTable } from "./terminal.ts";

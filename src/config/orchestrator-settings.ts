@@ -1,5 +1,5 @@
 import * as z from "zod";
-import type { PathSetting } from "./setting-types.ts";
+import { httpUrl, type PathSetting } from "./setting-types.ts";
 
 const name = z.string().min(1);
 
@@ -27,6 +27,20 @@ const orchestrator = (path: PathSetting) =>
     .transform((given) => ({ ...given, name: given.name ?? given.url.replace(/^\w+:\/\/|\/*([?#].*)?$/g, "") }));
 
 export const orchestratorSettings = (path: PathSetting) => ({
+  peers: z
+    .record(
+      z.string().regex(/^[\w.-]{1,40}$/),
+      z.strictObject({
+        url: httpUrl,
+        description: name.optional(),
+        token_env: name.optional(),
+        token_vault: name.optional(),
+        card_keys: z.array(path).min(1).optional(),
+        workspace: name.optional(),
+        skills: z.array(name).default([]),
+      }),
+    )
+    .default({}),
   orchestrators: z
     .array(orchestrator(path))
     .refine(

@@ -3,6 +3,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { InputError, messageOf } from "../base/errors.ts";
 import { backoffMs } from "../base/retry.ts";
 import { atMost } from "../base/timers.ts";
+import { namedToken } from "../secrets/named-token.ts";
 import type { Link, LinkContext, LinkHost } from "./link.ts";
 
 const BACKOFF = { firstMs: 250, maxMs: 30_000 };
@@ -73,7 +74,9 @@ export class Orchestrators {
     for (let failures = 0; !signal.aborted; ) {
       const started = Date.now();
       try {
-        await link.hold({ headers: await authorization(context), onUp });
+        // Read for each attempt, so that a token which was rotated in Vault is picked up.
+        const token = await namedToken(context.orchestrator, context);
+        await link.hold({ headers: token ? { authorization: `Bearer ${token}` } : {}, onUp });
       } catch (cause) {
         if (signal.aborted) break;
         const error = redactor.scrub(messageOf(cause));
@@ -87,14 +90,6 @@ export class Orchestrators {
       .leave?.()
       .catch((error: unknown) => log.warn({ orchestrator: name }, `Can't withdraw: ${messageOf(error)}`));
   }
-}
-
-/** Read for each attempt, so that a token which was rotated in Vault is picked up. */
-async function authorization({ orchestrator, env, keys, redactor }: LinkContext): Promise<Record<string, string>> {
-  const { token_env, token_vault } = orchestrator;
-  const token = token_vault ? await keys.token(token_vault) : token_env && env[token_env]?.trim();
-  redactor.add(token);
-  return token ? { authorization: `Bearer ${token}` } : {};
 }
 
 function readCa(file: string): Buffer {

@@ -8,6 +8,7 @@ import type { Settings } from "../config/settings.ts";
 import type { LanguageServers } from "../lsp/language-servers.ts";
 import type { McpServers } from "../mcp/servers.ts";
 import type { Models } from "../models/models.ts";
+import type { Peers } from "../peers/peers.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Keys } from "../secrets/keys.ts";
 import type { Journals } from "../store/journals.ts";
@@ -21,6 +22,7 @@ export interface Services {
   log: Log;
   redactor: Redactor;
   telemetry: Telemetry;
+  peers: Peers;
   journals: Journals;
   keys: Keys;
   mcp: McpServers;

@@ -35,6 +35,7 @@ export function createSkillTask(run: Run, checkpoint: unknown): SkillTask {
     id,
     contextId,
     messageId: message.messageId,
+    metadata: message.metadata ?? {},
     caller,
     input: run.job.input,
     parts: context.folders.partsOf(id, accepted, inputPart),

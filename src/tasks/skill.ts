@@ -73,6 +73,8 @@ export interface SkillTask<Input = unknown, Checkpoint = unknown> {
   readonly contextId: string;
   readonly messageId: string;
   readonly caller: Caller;
+  /** The message's metadata. */
+  readonly metadata: Readonly<Record<string, unknown>>;
   /** The message's plain text. */
   readonly text: string;
   /** The message's data, less `skill`, as the skill's schema parsed it. */

@@ -11,7 +11,7 @@ import { useLanguageServers } from "./language-servers.ts";
 import { locate } from "./workspace-files.ts";
 
 /** Runs one of the worker's skills in the agent's own workspace, and on its budget. */
-async function callSkill(
+export async function callSkill(
   context: ToolContext,
   call: Pick<SkillCall, "skill" | "input" | "text" | "parts">,
 ): Promise<string> {

@@ -4,6 +4,7 @@ import type { SkillTask } from "../tasks/skill.ts";
 import { bash, jobKill, jobOutput, requestNetwork } from "./bash.ts";
 import { applyPatch, edit, multiEdit, undo, write } from "./edit.ts";
 import { gitDiff, gitLog, gitStatus } from "./git.ts";
+import { handoffTool } from "./handoff.ts";
 import { mcpTools } from "./mcp.ts";
 import { move, remove } from "./move.ts";
 import { askCaller, todo } from "./planning.ts";
@@ -43,6 +44,15 @@ export async function toolsFor(toolset: Toolset, services: AgentServices, task: 
     ...(settings.web_search ? [webSearch] : []),
   ];
   if (toolset === "researcher") return researcher;
+  const handoff = skills.includes("handoff") ? [handoffTool(services)] : [];
   const coding = toolset === "coder" ? [...CHANGING.filter(allowed), ...COMMANDS] : [];
-  return [...researcher, ...coding, todo, askCaller, subAgentTool(researcher), ...(await mcpTools(services, task))];
+  return [
+    ...researcher,
+    ...coding,
+    todo,
+    askCaller,
+    subAgentTool(researcher),
+    ...handoff,
+    ...(await mcpTools(services, task)),
+  ];
 }

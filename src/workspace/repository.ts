@@ -216,6 +216,11 @@ export class Repository {
   /** The tree that results from making the change `from`..`to` on top of `onto`; nothing if they conflict. */
   async replay({ from, to, onto }: { from: string; to: string; onto: string }): Promise<string | undefined> {
     const input = await this.git.bytes(["diff-tree", "-r", "-p", "--binary", "--full-index", from, to]);
+    return this.applyPatch(input, onto);
+  }
+
+  /** The tree that results from applying a unified diff to `onto`; nothing if it does not apply. */
+  async applyPatch(input: string | Buffer, onto: string): Promise<string | undefined> {
     const apply = ["apply", "--cached", "--3way", "--whitespace=nowarn"];
     let applied = true;
     const tree = this.#inSpareIndex(onto, async (env) => {

@@ -1,6 +1,6 @@
 import { execFileSync } from "node:child_process";
 import { describe, expect, test } from "vitest";
-import { textIn } from "../../src/cli/follow-task.ts";
+import { textIn } from "../../src/tasks/follow-task.ts";
 import { assistRig, play, scene } from "../support/assist.ts";
 import { APIS, call, silence, together } from "../support/scripted-model.ts";
 import { tempFolder, writeFiles } from "../support/temp-folder.ts";

@@ -15,8 +15,8 @@ import { ClientFactory, JsonRpcTransportFactory, RestTransportFactory } from "@a
 import { stringify } from "smol-toml";
 import { expect, inject, onTestFinished } from "vitest";
 import { WebSocketTransportFactory } from "../../src/a2a/websocket-transport.ts";
-import { dataIn, jsonOf, stateOf, textIn } from "../../src/cli/follow-task.ts";
 import type { SettingsInput } from "../../src/config/settings.ts";
+import { dataIn, jsonOf, stateOf, textIn } from "../../src/tasks/follow-task.ts";
 import { openWorker, type WorkerOptions } from "../../src/worker.ts";
 import { databaseOn } from "./postgres.mjs";
 import { tempFolder, writeFiles } from "./temp-folder.ts";

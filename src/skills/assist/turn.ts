@@ -17,8 +17,8 @@ import type { AssistInput } from "./skill.ts";
 import { startOfTurn } from "./start.ts";
 import { branchFor, commitMessage, describeChange, publish, repositoryOf, uncommittedNotice } from "./workplace.ts";
 
-/** Sessions may be about other workspaces, and `assist` would only start itself again. */
-const NOT_FOR_MODELS = ["assist", "sessions"];
+/** Sessions may be about other workspaces, `assist` would only start itself again, and `handoff` is a tool. */
+const NOT_FOR_MODELS = ["assist", "sessions", "handoff"];
 
 interface Checkpoint {
   turn: SessionTurn;
