@@ -18,7 +18,7 @@ const pages = [
 ];
 const read = (page) => readFileSync(join(root, page), "utf8");
 const blocksOf = (page) =>
-  [...read(page).matchAll(/^```(\w*) ?(.*)\n([^]*?)^```$/gm)].map(([, language, mark, code]) => ({
+  [...read(page).matchAll(/^```(\w*) ?(.*)\n([\s\S]*?)^```$/gm)].map(([, language, mark, code]) => ({
     language,
     mark,
     code,

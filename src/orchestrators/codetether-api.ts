@@ -8,7 +8,6 @@ const text = z.string().nullish().catch(undefined);
 const fields = z.object({
   id: z.string().min(1).max(500),
   prompt: text,
-  title: text,
   codebase_id: text,
   workspace_id: text,
   agent_type: text,

@@ -54,10 +54,11 @@ export class Claim {
   async #win(): Promise<boolean> {
     const { remote_id, machine, is_won } = this.row;
     if (is_won) return true;
+    // The server would let a task be claimed again that another worker has finished since it was offered.
+    const task = await this.#api.task(remote_id);
+    if (ENDED.includes(task?.status ?? "")) return false;
     // A claim whose answer was lost shows as a task that is ours already.
-    const isOurs = (task: RemoteTask | undefined): boolean =>
-      task?.worker_id === machine && !ENDED.includes(task.status ?? "");
-    if (!(await this.#api.claim(remote_id, machine)) && !isOurs(await this.#api.task(remote_id))) return false;
+    if (!(await this.#api.claim(remote_id, machine)) && task?.worker_id !== machine) return false;
     await this.#claims.markWon(this.row);
     return true;
   }
@@ -67,6 +68,7 @@ export class Claim {
     const { task, workspace }: ClaimBody = JSON.parse(this.row.body);
     const {
       skill = skills.get(task.agent_type ?? "")?.id,
+      input,
       resume_session_id,
       session_id = resume_session_id,
     } = task.metadata;
@@ -74,7 +76,7 @@ export class Claim {
       messageId: this.row.message_id,
       role: "ROLE_USER",
       contextId: typeof session_id === "string" && /^[!-~]{1,512}$/.test(session_id) ? session_id : undefined,
-      parts: [{ text: task.prompt || task.title || "" }],
+      parts: [{ text: task.prompt ?? "" }, ...(input ? [{ data: input }] : [])],
       // The protocol has no way to answer a question.
       metadata: { skill, unattended: true, codetetherTask: task.id },
     };

@@ -11,6 +11,9 @@ import type { Attempt, Link, LinkContext } from "./link.ts";
 /** What the server calls a task that belongs to no codebase. */
 const ANYWHERE = ["global", "__pending__", ""];
 
+/** Its word for a worker that is long-lived, which its tasks ask for by default. */
+const PERSISTENT = "persistent";
+
 /** Claims the CodeTether orchestrator's tasks while there is room, and sees each through as one of ours. */
 export class CodetetherLink implements Link {
   readonly #context: LinkContext;
@@ -37,7 +40,8 @@ export class CodetetherLink implements Link {
   async hold({ headers, onUp }: Attempt): Promise<void> {
     const { skills, caller } = this.#context;
     this.#api.http.headers = headers;
-    const capabilities = (await skills.readiness(caller)).flatMap(({ skill, missing }) => (missing ? [] : skill.id));
+    const ready = (await skills.readiness(caller)).flatMap(({ skill, missing }) => (missing ? [] : skill.id));
+    const capabilities = [PERSISTENT, ...ready];
     const codebases = [...this.#workspaces.keys()].filter((name) => /^[!-~]+$/.test(name));
     await this.#api.register(capabilities, codebases);
 
@@ -83,11 +87,15 @@ export class CodetetherLink implements Link {
   }
 
   #consider(task?: RemoteTask): void {
-    const codebase = task?.codebase_id ?? task?.workspace_id ?? "";
-    const isForUs =
-      task?.agent_type !== "clone_repo" && (ANYWHERE.includes(codebase) || this.#workspaces.has(codebase));
-    if (task && isForUs && !this.#inHand.has(task.id)) this.#offered.set(task.id, task);
+    if (task && this.#isForUs(task) && !this.#inHand.has(task.id)) this.#offered.set(task.id, task);
     if (this.#offered.size > 0) this.#claiming = this.#claiming.then(() => this.#claimSome()).catch(this.#note);
+  }
+
+  #isForUs(task: RemoteTask): boolean {
+    return (
+      task.agent_type !== "clone_repo" &&
+      (ANYWHERE.includes(codebaseOf(task)) || this.#workspaces.has(codebaseOf(task)))
+    );
   }
 
   async #claimSome(): Promise<void> {
@@ -96,10 +104,13 @@ export class CodetetherLink implements Link {
       const atWork = this.#atWork();
       const notStarted = atWork.filter(({ view }) => view?.status.event.state !== "WORKING");
       if (atWork.length >= settings.worker.concurrency || notStarted.length >= capacity()) return;
-      const [task] = [...this.#offered.values()].sort((a, b) => b.priority - a.priority);
-      if (!task) return;
-      this.#offered.delete(task.id);
-      const body: ClaimBody = { task, workspace: this.#workspaces.get(task.codebase_id ?? task.workspace_id ?? "") };
+      const [offer] = [...this.#offered.values()].sort((a, b) => b.priority - a.priority);
+      if (!offer) return;
+      this.#offered.delete(offer.id);
+      // Some announcements leave out the prompt, and any may be stale.
+      const task = (await this.#api.task(offer.id)) ?? offer;
+      if (!task.prompt || !this.#isForUs(task) || !["pending", "queued"].includes(task.status ?? "pending")) continue;
+      const body: ClaimBody = { task, workspace: this.#workspaces.get(codebaseOf(task)) };
       // On disk before the server hears of it, so that no crash leaves a claimed task that nobody knows of.
       const row = await this.#claims.add({
         message_id: timeOrderedId(),
@@ -129,4 +140,8 @@ export class CodetetherLink implements Link {
     if (!signal.aborted)
       log.warn({ orchestrator: orchestrator.name }, `A claimed task will be taken up again: ${messageOf(error)}`);
   };
+}
+
+function codebaseOf({ codebase_id, workspace_id }: RemoteTask): string {
+  return codebase_id ?? workspace_id ?? "";
 }

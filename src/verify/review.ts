@@ -37,8 +37,7 @@ export interface ReviewRequest extends Pick<AgentRun, "task" | "workspace" | "bu
 export const reviewTopic = ({ disputedChanges, redToGreen }: Findings): string =>
   hash("sha256", JSON.stringify([disputedChanges, redToGreen.length > 0])).slice(0, 12);
 
-const numbered = (items: readonly string[]): string =>
-  items.map((item, index) => `${index + 1}. ${item}`).join("\n");
+const numbered = (items: readonly string[]): string => items.map((item, index) => `${index + 1}. ${item}`).join("\n");
 
 /** A fresh, read-only pass over a change that passed its checks. Throws if the reviewer gives no review. */
 export async function review(services: AgentServices, asked: ReviewRequest): Promise<Review> {

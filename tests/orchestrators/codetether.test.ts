@@ -8,8 +8,8 @@ async function codetetherServer() {
   const tasks = new Map();
   const streams = new Set();
   const state = { isDown: false, dropsClaimAnswer: false };
-  const announce = (task) => {
-    for (const stream of streams) stream.write(`event: task_available\ndata: ${JSON.stringify(task)}\n\n`);
+  const announce = ({ id, priority }) => {
+    for (const stream of streams) stream.write(`event: task_available\ndata: ${JSON.stringify({ id, priority })}\n\n`);
   };
   const { url, seen } = await loopbackServer(({ url: target, json, headers }, response) => {
     const path = target.split("?")[0];
@@ -33,7 +33,8 @@ async function codetetherServer() {
   function add(input, more = {}) {
     const task = {
       id: `task-${tasks.size}`,
-      prompt: JSON.stringify(input),
+      prompt: "Do it.",
+      metadata: { skill: "puppet", input: { steps: input.steps } },
       codebase_id: "their-app",
       status: "pending",
       output: "",
