@@ -30,10 +30,12 @@ export function guestGlobals(host: Host, { context, isPart, isHit, optionsOf }: 
   function show(value: unknown): string {
     if (typeof value === "function") return `[function ${value.name}: call it]`;
     if (typeof value !== "object" || value === null || isHit(value) || value instanceof Error) return String(value);
-    if (isPart(value) && "score" in value) return String(value).trimEnd();
+    // What search finds is there to be read and cited.
+    if (isPart(value) && "score" in value) return host("labelled", value.spans, true).trimEnd();
     const isList = Array.isArray(value) && value.length > 0;
-    const inLines = isList && value.every((item) => typeof item === "string" || isHit(item) || isPart(item));
-    return inLines ? value.map(show).join("\n") : JSON.stringify(value, plain);
+    const isRow = (item: unknown): boolean => Array.isArray(item) && item.length === 2 && typeof item[0] === "string";
+    const inLines = isList && value.every((item) => typeof item === "string" || isHit(item) || isPart(item) || isRow(item));
+    return inLines ? value.map((item) => (isRow(item) ? JSON.stringify(item, plain) : show(item))).join("\n") : JSON.stringify(value, plain);
   }
 
   function textOf(value: unknown): string {

@@ -1,13 +1,14 @@
 import { extname } from "node:path";
 import { shapeOf } from "./chunker.ts";
 import type { Corpus, Piece } from "./corpus.ts";
+import { linesOf } from "./excerpts.ts";
 import { describeSize, type Span, sizeOf } from "./spans.ts";
 
 const MOST_FILES_LISTED = 30;
 const MOST_GROUPS_LISTED = 25;
-const GLIMPSE = { files: 3, bytes: 1200, lines: 5, characters: 240 };
+const GLIMPSE = { files: 3, bytes: 2000, firstLines: 2, places: [0.2, 0.4, 0.6, 0.8], characters: 240 };
 
-/** What a model is told of an input that it cannot be shown: its files, and the first lines of the largest. */
+/** What a model is told of an input that it cannot be shown: its files, and a few lines of the largest. */
 export function overviewOf(corpus: Corpus, spans: readonly Span[]): string {
   const pieces = [...corpus.pieces(spans)];
   const size = sizeOf(spans);
@@ -24,16 +25,18 @@ export function overviewOf(corpus: Corpus, spans: readonly Span[]): string {
   return [total, ...entries].join("\n");
 }
 
+/** A log's first lines are about starting up, so lines from further on are shown too. */
 function glimpse(corpus: Corpus, { file, start, end }: Piece): string {
-  const read = corpus.read(file, start, Math.min(end, start + GLIMPSE.bytes));
-  const lines = read.toString().trimEnd().split(/\r?\n/);
-  if (start + read.length < end && lines.length > 1) lines.pop();
-  const cut = (line: string): string =>
-    line.length > GLIMPSE.characters ? `${line.slice(0, GLIMPSE.characters)}…` : line;
-  return lines
-    .slice(0, GLIMPSE.lines)
-    .map((line) => `  | ${cut(line)}`)
-    .join("\n");
+  const linesAt = (share: number): string[] => {
+    const from = start + Math.floor((end - start) * share);
+    return linesOf(corpus.read(file, from, Math.min(end, from + GLIMPSE.bytes)).toString());
+  };
+  // What is read from the middle begins in mid-line.
+  const later = GLIMPSE.places.flatMap((share) => linesAt(share).slice(1, -1).find(Boolean) ?? []);
+  const shown = (line: string): string =>
+    `  | ${line.length > GLIMPSE.characters ? `${line.slice(0, GLIMPSE.characters)}…` : line}`;
+  const first = linesAt(0).slice(0, GLIMPSE.firstLines).map(shown);
+  return [...first, ...(later.length > 0 ? ["  and here and there:"] : []), ...later.map(shown)].join("\n");
 }
 
 /** Names each file's folder, one level below the folder that holds them all. */
