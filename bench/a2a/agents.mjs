@@ -35,6 +35,7 @@ export async function launch(args, env = { PATH: process.env.PATH, HOME: scratch
   return {
     startMs: performance.now() - started,
     url: /http\S+/.exec(line)?.[0],
+    pid: child.pid,
     rssMb: () => Number(execFileSync("ps", ["-o", "rss=", "-p", String(child.pid)])) / 1024,
     stop: () => Promise.all([once(child, "exit"), child.kill("SIGKILL")]),
   };

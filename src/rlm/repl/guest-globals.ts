@@ -34,8 +34,11 @@ export function guestGlobals(host: Host, { context, isPart, isHit, optionsOf }: 
     if (isPart(value) && "score" in value) return host("labelled", value.spans, true).trimEnd();
     const isList = Array.isArray(value) && value.length > 0;
     const isRow = (item: unknown): boolean => Array.isArray(item) && item.length === 2 && typeof item[0] === "string";
-    const inLines = isList && value.every((item) => typeof item === "string" || isHit(item) || isPart(item) || isRow(item));
-    return inLines ? value.map((item) => (isRow(item) ? JSON.stringify(item, plain) : show(item))).join("\n") : JSON.stringify(value, plain);
+    const inLines =
+      isList && value.every((item) => typeof item === "string" || isHit(item) || isPart(item) || isRow(item));
+    return inLines
+      ? value.map((item) => (isRow(item) ? JSON.stringify(item, plain) : show(item))).join("\n")
+      : JSON.stringify(value, plain);
   }
 
   function textOf(value: unknown): string {
