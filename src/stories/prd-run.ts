@@ -1,6 +1,8 @@
+import { hash } from "node:crypto";
 import { oneLine } from "../agent/clip.ts";
 import type { AgentServices } from "../agent/role.ts";
 import { budgetFor, usageOf } from "../agent/task-budget.ts";
+import { InputError } from "../base/errors.ts";
 import type { GuardedFetch } from "../base/guarded-fetch.ts";
 import { NO_USAGE } from "../models/usage.ts";
 import type { SkillTask } from "../tasks/skill.ts";
@@ -23,7 +25,8 @@ export async function runPrd(
   request: RunRequest,
 ): Promise<RunResult> {
   const { settings, fetch } = services;
-  const [plan, record] = await Promise.all([planRun(repository, request), RunState.open(task.journal("stories"))]);
+  const [plan, record] = await Promise.all([planRun(repository, request), RunState.open(task)]);
+  await holdBranch(task, repository, plan.branch.wanted);
   const timeoutMs = settings.implement.gate_minutes * 60_000;
   const verifier = new Verifier({ repository, gates: plan.gates.gates, timeoutMs, fetch, signal: task.signal });
   const lander = new Lander(repository, verifier, plan, request.head);
@@ -51,6 +54,14 @@ export async function runPrd(
   const checks = { runs: verifier.spent.runs, ms: Math.round(verifier.spent.ms) };
   const spent = { usage: await usageOf(services, task), ms: Date.now() - startedAt, checks };
   return { name: plan.prd.name, branch, base, gates, notes: note ? [note] : [], stories, ...spent };
+}
+
+/** Runs on one machine can share a branch. Those that push to a url would pay for each story twice. */
+async function holdBranch(task: SkillTask, { options }: Repository, branch: string): Promise<void> {
+  const { path, url } = options.workspace.settings;
+  const holder = url && !path && (await task.hold(hash("sha256", `${url.replace(/\/\/[^/]*@/, "//")} ${branch}`)));
+  if (holder)
+    throw new InputError(`Task ${holder} is at work on the branch ${branch}. Wait for it to end, or cancel it.`);
 }
 
 /** Runs the gates on the base, once in a task's life and before any model is asked. */

@@ -19,7 +19,7 @@ export const slugOf = (text: string): string =>
  * which starts where the last of the series ends, so that every run finds what earlier ones did.
  */
 export async function chooseBranch(repository: Repository, wanted: string, head: string): Promise<BranchChoice> {
-  const { branches } = repository;
+  const branches = repository.runBranches;
   const stem = wanted.replace(/^codetether\//, "").slice(0, 150);
   const standIn = (await branches.canName(`codetether/${stem}`)) ? `codetether/${stem}` : `codetether-${slugOf(stem)}`;
   const series = (index: number): string => (index === 0 ? wanted : index === 1 ? standIn : `${standIn}--${index}`);
@@ -46,13 +46,14 @@ export async function chooseBranch(repository: Repository, wanted: string, head:
 /** A run's branch in the user's repository. Another run, or the user, may get at it at any time. */
 export class RunBranch {
   readonly #repository: Repository;
-  readonly #wanted: string;
+  /** The name that was asked for. */
+  readonly wanted: string;
   readonly #head: string;
   #choice: BranchChoice;
 
   constructor(repository: Repository, wanted: string, head: string, choice: BranchChoice) {
     this.#repository = repository;
-    this.#wanted = wanted;
+    this.wanted = wanted;
     this.#head = head;
     this.#choice = choice;
   }
@@ -73,8 +74,8 @@ export class RunBranch {
   /** Catches up with what others did to it. True if that moved the tip. */
   async refresh(): Promise<boolean> {
     const before = this.#choice;
-    if ((await this.#repository.resolve(`refs/heads/${before.name}`)) === before.tip) return false;
-    const choice = await chooseBranch(this.#repository, this.#wanted, this.#head);
+    if ((await this.#repository.runBranches.tip(before.name)) === before.tip) return false;
+    const choice = await chooseBranch(this.#repository, this.wanted, this.#head);
     // A branch that was deleted during the run comes back with the next story.
     this.#choice = choice.start === this.#head && before.tip ? { ...choice, start: before.start } : choice;
     return this.tip !== before.start;
@@ -84,11 +85,11 @@ export class RunBranch {
   async advance(commit: string): Promise<boolean> {
     const before = this.#choice;
     try {
-      await this.#repository.publish(before.name, commit, before.tip ?? null);
+      await this.#repository.publish(before.name, commit, before.tip ?? null, this.#repository.runBranches);
       this.#choice = { ...before, start: commit, tip: commit };
       return true;
     } catch (error) {
-      const { name, tip, note } = await chooseBranch(this.#repository, this.#wanted, this.#head);
+      const { name, tip, note } = await chooseBranch(this.#repository, this.wanted, this.#head);
       if (name === before.name && tip === before.tip) throw error;
       if (name !== before.name) this.#choice = { name, tip, note, start: tip ?? before.start };
       return false;

@@ -1,5 +1,6 @@
 import type { Usage } from "../models/usage.ts";
 import type { Journal } from "../store/journals.ts";
+import type { SkillTask } from "../tasks/skill.ts";
 import type { Gate } from "../verify/checks.ts";
 import type { Evidence, Proof } from "../verify/decision.ts";
 
@@ -66,14 +67,17 @@ export class RunState {
   readonly states = new Map<string, StoryState>();
   readonly ended = new Map<string, Ended>();
   readonly #journal: Journal<Entry>;
+  /** A task that starts over on another machine loses its own journals, and must still report what it has landed. */
+  readonly #passed: Journal<Entry>;
 
-  private constructor(journal: Journal<Entry>) {
-    this.#journal = journal;
+  private constructor(task: Pick<SkillTask, "id" | "journal">) {
+    this.#journal = task.journal("stories");
+    this.#passed = task.journal(`passed stories of ${task.id}`, "context");
   }
 
-  static async open(journal: Journal<Entry>): Promise<RunState> {
-    const run = new RunState(journal);
-    for (const entry of await journal.read()) run.#apply(entry);
+  static async open(task: Pick<SkillTask, "id" | "journal">): Promise<RunState> {
+    const run = new RunState(task);
+    for (const entry of [...(await run.#passed.read()), ...(await run.#journal.read())]) run.#apply(entry);
     return run;
   }
 
@@ -82,8 +86,9 @@ export class RunState {
     return state;
   }
 
-  end(ended: Ended): Promise<void> {
-    return this.#write({ id: ended.result.id, ended });
+  async end({ result, work }: Ended): Promise<void> {
+    const entry = { id: result.id, ended: { result, work } };
+    await Promise.all([this.#write(entry), result.status === "passed" && this.#passed.append(entry)]);
   }
 
   #write(entry: Entry): Promise<void> {

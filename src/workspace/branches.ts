@@ -29,10 +29,14 @@ export class Branches {
     if (/^(-|HEAD$|refs\/)|\0/.test(name) || name.length > 200) return false;
     const [wellFormed, existing] = await Promise.all([
       this.git.maybe(["check-ref-format", `refs/heads/${name}`]),
-      this.git.text(["for-each-ref", "--format=%(refname:strip=2)", "refs/heads"]),
+      this.names(),
     ]);
     const clashes = (other: string): boolean => other.startsWith(`${name}/`) || name.startsWith(`${other}/`);
-    return wellFormed !== undefined && !existing.split("\n").some(clashes);
+    return wellFormed !== undefined && !existing.some(clashes);
+  }
+
+  tip(name: string): Promise<string | undefined> {
+    return this.git.maybe(["rev-parse", "--verify", "--quiet", `refs/heads/${name}^{commit}`]);
   }
 
   async state(name: string): Promise<BranchState> {
@@ -49,14 +53,29 @@ export class Branches {
 
   /** Creates the branch, or moves one of the worker's own. With `expected`, only from that commit, or for null from none. */
   async move(name: string, commit: string, expected?: string | null): Promise<void> {
-    const { tip, ours, checkedOut } = await this.state(name);
+    const tip = this.checkMove(name, await this.state(name), commit, expected);
     if (tip === commit) return;
+    const note = tip ? "codetether: advanced" : CREATED;
+    await this.git.text(["update-ref", "--create-reflog", "-m", note, `refs/heads/${name}`, commit, tip ?? ""]);
+  }
+
+  /** Gives the branch's tip, if it may be moved from there. */
+  protected checkMove(
+    name: string,
+    { tip, ours, checkedOut }: BranchState,
+    commit: string,
+    expected?: string | null,
+  ): string | undefined {
+    if (tip === commit) return tip;
     if (tip && !ours) throw new BranchRefused(`The worker didn't create the branch ${name}, so it won't move it.`);
     if (checkedOut) throw new BranchRefused(`The branch ${name} is checked out, so the worker won't move it.`);
     if (tip && expected !== undefined && tip !== expected)
       throw new BranchRefused(`Someone else has moved the branch ${name}.`);
-    const note = tip ? "codetether: advanced" : CREATED;
-    await this.git.text(["update-ref", "--create-reflog", "-m", note, `refs/heads/${name}`, commit, tip ?? ""]);
+    return tip;
+  }
+
+  protected async names(): Promise<string[]> {
+    return (await this.git.text(["for-each-ref", "--format=%(refname:strip=2)", "refs/heads"])).split("\n");
   }
 
   /** During a rebase HEAD is detached, yet the branch is in use. */

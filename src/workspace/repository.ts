@@ -8,6 +8,7 @@ import { Branches } from "./branches.ts";
 import { Git } from "./git.ts";
 import { type GitFolderShape, writeGitFolder } from "./git-folder.ts";
 import { Installs } from "./installs.ts";
+import { RemoteBranches } from "./remote-branches.ts";
 import type { Workspace } from "./workspaces.ts";
 import { Worktree } from "./worktree.ts";
 
@@ -49,6 +50,8 @@ interface Origin {
  */
 export class Repository {
   readonly branches: Branches;
+  /** Where stories land: at the url, for a workspace that has one and no path. Else the same as `branches`. */
+  readonly runBranches: Branches;
   readonly installs: Installs;
   /** The workspace's folder from the top of the repository: empty, or ending in a slash. */
   readonly prefix: string;
@@ -64,6 +67,8 @@ export class Repository {
     readonly shape: GitFolderShape,
   ) {
     this.branches = new Branches(origin.git, origin.gitDir);
+    const { path, url } = options.workspace.settings;
+    this.runBranches = url && !path ? new RemoteBranches(origin.git, origin.gitDir, url) : this.branches;
     this.installs = new Installs(this);
     this.prefix = origin.prefix;
   }
@@ -234,12 +239,12 @@ export class Repository {
    * Copies `commit` into the user's repository and points a branch at it. Throws `BranchRefused` for a branch that the
    * worker didn't create, that is checked out, or that is no longer at `expected` (null: that exists).
    */
-  async publish(branch: string, commit: string, expected?: string | null): Promise<void> {
+  async publish(branch: string, commit: string, expected?: string | null, branches = this.branches): Promise<void> {
     const known = expected ?? (await this.resolve("HEAD"));
     const input = `${commit}\n${known ? `^${known}\n` : ""}`;
     const pack = await this.git.bytes(["pack-objects", "--revs", "--local", "--stdout", "--quiet"], { input });
     await this.origin.git.bytes(["unpack-objects", "-q"], { input: pack });
-    await this.branches.move(branch, commit, expected);
+    await branches.move(branch, commit, expected);
   }
 
   async #inSpareIndex(tree: string, change: (env: Environment) => Promise<unknown>): Promise<string> {

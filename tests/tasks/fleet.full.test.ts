@@ -1,9 +1,12 @@
 import { existsSync, readFileSync, statSync, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import { afterAll, beforeAll, expect, test } from "vitest";
+import { exampleOrchestrator, ORCHESTRATOR_ENV } from "../support/example-orchestrator.ts";
 import { databaseOn, psql, startPostgres } from "../support/postgres.mjs";
 import { gate, logOf, logSeenIn, puppet, withPuppet } from "../support/puppet.ts";
 import { http } from "../support/raw-a2a.ts";
+import { remoteRig } from "../support/remote-stories.ts";
+import { coder, honestly, prdOf, story } from "../support/stories.ts";
 import { tempFolder } from "../support/temp-folder.ts";
 import { all, runCli, settingsFile, spawnWorker, startWorker } from "../support/worker.ts";
 
@@ -139,4 +142,28 @@ test("a SQLite store is copied into PostgreSQL whole, once, and its unfinished t
   const after = await startWorker({ settings });
   expect((await after.send(puppet(), { messageId: "m" })).artifacts).toEqual(done.artifacts);
   expect((await after.reply(asking.id, "go")).data).toEqual({ resumedAt: 1 });
+});
+
+test("the example orchestrator's PRD survives the loss of its replica, and each story lands once", async () => {
+  const ids = ["A", "B", "C", "D"];
+  let replicas = [];
+  let hasKilled = false;
+  const script = coder(async (id) => {
+    if (id !== "C" || hasKilled) return honestly(id);
+    hasKilled = true;
+    await replicas.find(({ dataDir }) => existsSync(join(dataDir, "clones"))).kill();
+    return "false";
+  });
+  const remote = await remoteRig(prdOf(ids.map((id, index) => story(id, { depends_on: ids.slice(0, index) }))), script);
+  const orchestrator = await exampleOrchestrator();
+  const settings = { ...remote.settings, database: newDatabase(), orchestrators: [orchestrator.settings] };
+  replicas = await Promise.all([1, 2, 3].map(() => spawnWorker({ settings, env: ORCHESTRATOR_ENV })));
+  await expect.poll(async () => (await orchestrator.workers()).length).toBe(3);
+
+  const { task } = await orchestrator.dispatch({ skill: "implement-story" });
+  const { stories } = task.artifacts.find(({ name }) => name === "result").parts[0].data;
+  expect([hasKilled, task.status.state]).toEqual([true, "TASK_STATE_COMPLETED"]);
+  expect(stories.map(({ status, proof }) => `${status} ${proof}`)).toEqual(ids.map(() => "passed tested"));
+  expect(await remote.subjects()).toEqual(ids.map((id) => expect.stringContaining(`Add ${id}`)));
+  expect(psql(settings.database.url, "select count(*) from tasks")).toBe("1");
 });
