@@ -115,13 +115,14 @@ async function warm(server, root, symbols) {
       const askers = {
         bare: bare.ask,
         websocket: daemon.ask,
+        echo: daemon.echo,
         http: (operation, place) => daemon.ask(operation, place, "http"),
       };
       const questions = { definition: uses, hover: uses, references: symbols.map(({ place }) => place) };
       for (const [operation, places] of Object.entries(questions)) {
         for (const place of places) for (const ask of Object.values(askers)) await ask(operation, place);
         await untilSettled();
-        const times = { bare: [], websocket: [], http: [] };
+        const times = { bare: [], websocket: [], echo: [], http: [] };
         for (const place of [...places, ...places, ...places]) {
           for (const [name, ask] of Object.entries(askers)) times[name].push(await timed(() => ask(operation, place)));
         }
@@ -131,7 +132,7 @@ async function warm(server, root, symbols) {
           (name) => `${name} ${spread(times[name])} (ours ${spread(added(name))})`,
         );
         console.log(
-          `warm ${operation}, p50/p95 ms of ${times.bare.length}: bare ${spread(times.bare)}, ${ours.join(", ")}`,
+          `warm ${operation}, p50/p95 ms of ${times.bare.length}: bare ${spread(times.bare)}, ${ours.join(", ")}, an empty task ${spread(times.echo)}`,
         );
         if (operation !== "references") continue;
         const quick = times.websocket.filter((_, index) => times.bare[index] < 100);

@@ -10,6 +10,8 @@ export async function startDaemon(server, root) {
   const bindings = { websocket: await overWebSocket(daemon), http: overHttp(daemon) };
   return {
     ...daemon,
+    /** A task that does nothing, to tell what A2A and the task log cost. */
+    echo: () => runTask(bindings.websocket),
     /** The result's data. Throws unless the task completed. */
     async ask(operation, input, binding = "websocket") {
       const data = { skill: "navigate-code", operation, limit: 10_000, ...input };
