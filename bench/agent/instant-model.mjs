@@ -4,7 +4,8 @@ import { createServer } from "node:http";
 let calls = 0;
 
 /**
- * A Chat Completions server that does as little as it can. `answer(body)` gives a text or a list of `[tool, input]`.
+ * A Chat Completions server that does as little as it can. `answer(body)` gives a text, a list of `[tool, input]`,
+ * or a status to fail with, where 0 drops the connection.
  * Each entry of `log` has the body, when all of it had arrived, and when the reply had been handed to the socket.
  */
 export async function instantModel(answer) {
@@ -15,7 +16,9 @@ export async function instantModel(answer) {
     request.on("end", async () => {
       const entry = { arrived: performance.now(), body: Buffer.concat(chunks) };
       log.push(entry);
-      const stream = streamOf(await answer(entry.body), entry.body.length);
+      const reply = await answer(entry.body);
+      if (typeof reply === "number") return reply ? response.writeHead(reply).end("{}") : response.destroy();
+      const stream = streamOf(reply, entry.body.length);
       entry.answered = performance.now();
       response.writeHead(200, { "content-type": "text/event-stream" }).end(stream);
     });
