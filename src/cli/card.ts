@@ -5,6 +5,8 @@ import { print, printJson, printTable } from "./terminal.ts";
 
 export function showCard(options: CommonOptions): Promise<void> {
   return withConnection(options, async ({ client, worker }) => {
+    // Inside the request, why Vault refused would be hidden as an internal error.
+    await worker?.keys.load();
     const card = await client.getExtendedAgentCard(GetExtendedAgentCardRequest.fromJSON({}));
     if (options.json) return printJson(AgentCard.toJSON(card));
     print(`${card.name} ${card.version}\n\n`);

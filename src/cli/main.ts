@@ -1,3 +1,4 @@
+import { createRequire } from "node:module";
 import { Command } from "commander";
 import { InputError, messageOf } from "../base/errors.ts";
 import { addAgentCommands } from "./agent-commands.ts";
@@ -6,12 +7,17 @@ import { addRlmCommands } from "./rlm-commands.ts";
 import { addStoreCommands } from "./store-commands.ts";
 import { addStoryCommands } from "./story-commands.ts";
 import { addTaskCommands } from "./task-commands.ts";
-import { EXIT, note } from "./terminal.ts";
+import { EXIT, note, print } from "./terminal.ts";
 import { addWorkerCommands } from "./worker-commands.ts";
 
 // Each file of commands only describes them, and imports what does the work when one runs. That keeps --help quick.
 const program = new Command("codetether")
   .description("An A2A coding worker: implements PRD stories with proof, answers over huge inputs, navigates code.")
+  .option("-V, --version", "print the version")
+  .on("option:version", () => {
+    print(createRequire(import.meta.url)("codetether-worker/package.json").version);
+    process.exit();
+  })
   .showHelpAfterError("Add --help to see the usage.")
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.usage));
 addWorkerCommands(program);

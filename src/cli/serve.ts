@@ -1,7 +1,8 @@
 import { once } from "node:events";
+import { statSync } from "node:fs";
 import { relative } from "node:path";
 import { tokenFileIn } from "../a2a/tokens.ts";
-import { messageOf } from "../base/errors.ts";
+import { InputError, messageOf } from "../base/errors.ts";
 import { packageFile } from "../base/package-files.ts";
 import { type OpenWorker, openWorker } from "../worker.ts";
 import { writeDaemonLog } from "./log-lines.ts";
@@ -32,6 +33,10 @@ export async function serve(options: CommonOptions & { host?: string; port?: num
     log.error({ stack: (error as Error | undefined)?.stack }, `Unhandled: ${messageOf(error)}`),
   );
   try {
+    for (const [name, { path }] of Object.entries(settings.workspaces)) {
+      if (path && !statSync(path, { throwIfNoEntry: false })?.isDirectory())
+        throw new InputError(`Workspace "${name}": there is no folder ${path}.`);
+    }
     const { url } = await worker.listen();
     print(`listening on ${url}`);
     if (!options.json) print(await welcome(worker, url, options));

@@ -1,7 +1,9 @@
 import { spawn } from "node:child_process";
 import { once } from "node:events";
+import { createServer } from "node:http";
 import { join } from "node:path";
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import manifest from "../../package.json";
 import { printable } from "../../src/cli/terminal.ts";
 import { gate, puppet, withPuppet } from "../support/puppet.ts";
 import { tempFolder } from "../support/temp-folder.ts";
@@ -19,6 +21,24 @@ test("the exit code tells completed from not completed from bad input, and --jso
   expect((await send("puppet", "{nope")).code).toBe(2);
   expect((await runCli(["serve", "--nope"])).code).toBe(2);
   expect((await runCli(["card", "--config", "missing.toml"])).stderr).toContain("does not exist");
+});
+
+test("--version prints the package's version", async () => {
+  expect(await runCli(["--version"])).toEqual({ code: 0, stdout: `${manifest.version}\n`, stderr: "" });
+});
+
+test("serve refuses a workspace that is not a folder", async () => {
+  const { code, stdout, stderr } = await runCli(["serve", "--port", "0", "--workspace", "app=misspelt"]);
+  expect([code, stdout]).toEqual([2, ""]);
+  expect(stderr).toMatch(/^Workspace "app": there is no folder .*misspelt/);
+});
+
+test("card says why Vault refused", async () => {
+  const vault = createServer((_, response) => response.writeHead(403).end('{"errors": ["permission denied"]}'));
+  await once(vault.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => vault.close());
+  const env = { VAULT_ADDR: `http://127.0.0.1:${vault.address().port}`, VAULT_TOKEN: "a-revoked-token" };
+  expect(await runCli(["card"], { env })).toMatchObject({ code: 2, stderr: expect.stringMatching(/^Vault /) });
 });
 
 test("with nobody at a terminal, a question is answered at once", async () => {
