@@ -12,7 +12,7 @@ const NOISE =
 export function excerpt(output: string): string {
   const lines = output
     .split(/\r?\n/)
-    .map((line) => line.slice(0, LONGEST_LINE))
+    .map((line) => line.slice(0, LONGEST_LINE).trimEnd())
     .filter((line) => line.trim() && !NOISE.test(line));
   if (lines.reduce((sum, line) => sum + line.length, 0) <= MOST_CHARACTERS) return lines.join("\n");
 
@@ -25,8 +25,10 @@ export function excerpt(output: string): string {
     }
   };
   keep(lines.length - TAIL_LINES, lines.length, Number.POSITIVE_INFINITY);
+  // A tail of long lines must not crowd out the first trouble.
+  const limit = Math.max(MOST_CHARACTERS, size + MOST_CHARACTERS / 2);
   for (const [index, line] of lines.entries()) {
-    if (size < MOST_CHARACTERS && TROUBLE.test(line)) keep(index - LINES_BEFORE, index + LINES_AFTER, MOST_CHARACTERS);
+    if (size < limit && TROUBLE.test(line)) keep(index - LINES_BEFORE, index + LINES_AFTER, limit);
   }
   keep(lines.length - 3 * TAIL_LINES, lines.length, MOST_CHARACTERS);
   return [...kept]
