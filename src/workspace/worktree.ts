@@ -21,6 +21,12 @@ interface State {
   loan: Loan;
 }
 
+/** A reset under way that carries uncommitted work, which only its tree holds until the reset ends. */
+interface Resetting {
+  commit: string;
+  tree: string;
+}
+
 /**
  * A checkout in the task's folder, where commands run. Its `.git` is a throwaway for their own use: the worker keeps
  * its index elsewhere and never reads that folder, so git must only ever be run in a worktree through `run`.
@@ -56,8 +62,9 @@ export class Worktree implements Workspace {
     const saved = await readFile(join(folder, "state.json"), "utf8").catch(() => undefined);
     // A git that was killed leaves its lock behind.
     await rm(join(folder, "index.lock"), { force: true });
-    if (saved) worktree.#state = JSON.parse(saved) as State;
-    else await worktree.reset(commit, { signal });
+    const state = saved ? (JSON.parse(saved) as State | Resetting) : { commit, tree: commit };
+    if ("loan" in state) worktree.#state = state;
+    else await worktree.reset(state.commit, { tree: state.tree, signal });
     worktree.isNew = !saved;
     return worktree;
   }
@@ -114,12 +121,12 @@ export class Worktree implements Workspace {
    * freshly lent dependencies. Only compilers' caches are kept.
    */
   async reset(commit: string, { tree = commit, signal }: { tree?: string; signal?: AbortSignal } = {}): Promise<void> {
-    await rm(join(this.#folder, "state.json"), { force: true });
-    await this.#erase(join(this.top, ".git"));
     await mkdir(this.top, { recursive: true });
+    await (tree === commit ? rm(join(this.#folder, "state.json"), { force: true }) : this.#save({ commit, tree }));
+    await this.#erase(join(this.top, ".git"));
     const checkOut = async (): Promise<void> => {
       await this.#git.text(["clean", "-ffdxq"]);
-      await this.#git.text(["read-tree", "--reset", "-u", tree]);
+      await this.update(tree);
     };
     const [source] = await Promise.all([
       this.repository.installs.sourceFor(tree, signal),
@@ -130,8 +137,12 @@ export class Worktree implements Workspace {
     writeGitFolder(join(this.top, ".git"), this.repository.shape, commit);
     await copyFile(join(this.#folder, "index"), join(this.top, ".git/index"));
     this.#state = { commit, loan: await lend(source, this, this.#cache) };
-    await writeFile(join(this.#folder, "state.new"), JSON.stringify(this.#state));
-    await rename(join(this.#folder, "state.new"), join(this.#folder, "state.json"));
+    await this.#save(this.#state);
+  }
+
+  /** Changes the files from their last snapshot to `tree`, and leaves all else as it is. */
+  async update(tree: string): Promise<void> {
+    await this.#git.text(["read-tree", "--reset", "-u", tree]);
   }
 
   /** What `install` would run, if the project has a way to install its dependencies. */
@@ -151,6 +162,11 @@ export class Worktree implements Workspace {
 
   remove(): Promise<void> {
     return this.#erase(this.#folder);
+  }
+
+  async #save(state: State | Resetting): Promise<void> {
+    await writeFile(join(this.#folder, "state.new"), JSON.stringify(state));
+    await rename(join(this.#folder, "state.new"), join(this.#folder, "state.json"));
   }
 
   get #cache(): string {

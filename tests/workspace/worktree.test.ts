@@ -1,6 +1,6 @@
 import { existsSync, readdirSync, readFileSync, symlinkSync } from "node:fs";
-import { join } from "node:path";
-import { expect, test } from "vitest";
+import { basename, dirname, join } from "node:path";
+import { expect, test, vi } from "vitest";
 import { gitRepo, worktreeOf } from "../support/git-repo.ts";
 import { writeFiles } from "../support/temp-folder.ts";
 
@@ -18,6 +18,22 @@ test("a change made in a worktree is published as a branch, and the checkout is 
   expect(repo.git("status", "--short")).toBe(" M a.txt");
   expect(repo.git("fsck", "--strict")).toBe("");
   expect(readdirSync(join(repo.root, ".git"))).not.toContain("worktrees");
+});
+
+test("uncommitted work outlasts a reset that is cut short, as by a kill during an install", async () => {
+  const { repository, worktree, sh } = await worktreeOf(gitRepo({ "a.txt": "one\n" }).root);
+  await sh("echo two > a.txt; echo new > b.txt");
+  const tree = await worktree.snapshot();
+  vi.spyOn(repository.installs, "sourceFor").mockImplementationOnce(async () => {
+    // Lets the checkout beside it finish, since no process outlives a real kill.
+    await vi.waitUntil(() => updating.mock.settledResults[0]?.type === "fulfilled", { timeout: 20_000 });
+    throw new Error("killed");
+  });
+  const updating = vi.spyOn(worktree, "update");
+  await expect(worktree.reset(worktree.base, { tree })).rejects.toThrow("killed");
+
+  const reopened = await repository.worktree(basename(dirname(worktree.top)), worktree.base);
+  expect(await reopened.snapshot()).toBe(tree);
 });
 
 test("only a branch that the worker made, and that nobody has checked out or moved, is ever moved", async () => {
