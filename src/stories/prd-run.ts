@@ -8,6 +8,7 @@ import { NO_USAGE } from "../models/usage.ts";
 import type { SkillTask } from "../tasks/skill.ts";
 import { Verifier } from "../verify/verifier.ts";
 import type { Repository } from "../workspace/repository.ts";
+import { handBack } from "./hand-back.ts";
 import { Lander } from "./landing.ts";
 import type { Story } from "./prd.ts";
 import { planRun, type RunRequest } from "./run-plan.ts";
@@ -49,11 +50,21 @@ export async function runPrd(
   });
 
   const stories = plan.prd.stories.map((story) => resultOf(run, story));
-  await addPatches(run, (await repository.mergeBase(request.head, plan.branch.tip)) ?? base, stories);
+  const fork = (await repository.mergeBase(request.head, plan.branch.tip)) ?? base;
+  await addPatches(run, fork, stories);
+  const handedBack = await handBack(task, fork, plan);
   const { name: branch, note } = plan.branch;
   const checks = { runs: verifier.spent.runs, ms: Math.round(verifier.spent.ms) };
   const spent = { usage: await usageOf(services, task), ms: Date.now() - startedAt, checks };
-  return { name: plan.prd.name, branch, base, gates, notes: note ? [note] : [], stories, ...spent };
+  return {
+    name: plan.prd.name,
+    branch,
+    base,
+    gates,
+    notes: [note, handedBack].flatMap((text) => text ?? []),
+    stories,
+    ...spent,
+  };
 }
 
 /** Runs on one machine can share a branch. Those that push to a url would pay for each story twice. */

@@ -15,6 +15,8 @@ export interface RunRequest {
   path: string | undefined;
   /** Names the branch where the PRD names neither a branch nor a feature. */
   fallbackName: string;
+  /** Replaces the branch that the PRD asks for. */
+  branch?: string | undefined;
   /** The ids to work on. Default: all. */
   only: readonly string[] | undefined;
   /** The commit that the user had checked out. */
@@ -41,7 +43,8 @@ export async function planRun(repository: Repository, request: RunRequest): Prom
     throw new InputError(`stories: ${request.name} has no story ${unknown}. The nearest is ${nearest(unknown, ids)}.`);
   }
 
-  const wanted = prd.branch?.replace(/\s+/g, "-") ?? `codetether/${slugOf(prd.name ?? request.fallbackName)}`;
+  const wanted =
+    request.branch ?? prd.branch?.replace(/\s+/g, "-") ?? `codetether/${slugOf(prd.name ?? request.fallbackName)}`;
   const [choice, gates] = await Promise.all([
     chooseBranch(repository, wanted, head),
     findGates(repository, head, prd.gates),

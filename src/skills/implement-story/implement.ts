@@ -23,16 +23,29 @@ export async function implement(services: Services, task: Task): Promise<SkillRe
   const repository = await services.workspaces.repository(original, await task.folder());
   const requests = task.journal<RunRequest>("request");
   const [earlier] = await requests.read();
-  const request = earlier ?? {
-    ...(await sourceOf(services, task, workspace, repository)),
-    only: task.input.stories?.map(String),
-    head: (await repository.head()).commit,
-  };
+  const request = earlier ?? (await requestOf(services, task, workspace, repository));
   if (task.input.check) return presentPlan(await planRun(repository, request), services.settings);
 
   if (!earlier) await requests.append(request);
   const { runPrd } = await import("../../stories/prd-run.ts");
   return presentRun(await runPrd(services, task, repository, request));
+}
+
+async function requestOf(
+  services: Services,
+  task: Task,
+  workspace: Workspace,
+  repository: Repository,
+): Promise<RunRequest> {
+  const source = await sourceOf(services, task, workspace, repository);
+  const { commit: head } = await repository.head();
+  const request = { ...source, only: task.input.stories?.map(String), head };
+  if (!workspace.repository) return request;
+
+  // A model that wrote the PRD chose its gates, so what passes them must not count as done in a run of the user's.
+  const [committed] = source.path ? await repository.read([`${head}:${source.path}`]) : [];
+  if (committed === source.text) return request;
+  return { ...request, branch: `codetether/delegated-${hash("sha256", source.text).slice(0, 10)}` };
 }
 
 async function sourceOf(services: Services, task: Task, workspace: Workspace, repository: Repository): Promise<Source> {
