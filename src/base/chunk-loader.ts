@@ -4,7 +4,7 @@ import { basename, join } from "node:path";
 import { Script } from "node:vm";
 
 /** Long enough for start-up to have run, so that the cache holds the functions that it uses. */
-const SAVE_AFTER_MS = 1000;
+const SAVE_AFTER_MS = 600;
 
 /**
  * Gives the `require` for the bundle's chunks in `folder`. It keeps V8's compiled code for each beside them, which

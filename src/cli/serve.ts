@@ -8,7 +8,11 @@ import { type OpenWorker, openWorker } from "../worker.ts";
 import { writeDaemonLog } from "./log-lines.ts";
 import type { CommonOptions } from "./options.ts";
 import { describeMissing } from "./readiness.ts";
+import { releaseMemory } from "./release-memory.ts";
 import { print } from "./terminal.ts";
+
+/** After the code cache has been saved, since collecting drops compiled code. */
+const SETTLE_MS = 700;
 
 export async function serve(options: CommonOptions & { host?: string; port?: number }): Promise<void> {
   const { config, dataDir, host, port, workspace: workspaces } = options;
@@ -40,6 +44,7 @@ export async function serve(options: CommonOptions & { host?: string; port?: num
     const { url } = await worker.listen();
     print(`listening on ${url}`);
     if (!options.json) print(await welcome(worker, url, options));
+    setTimeout(() => releaseMemory().catch(() => undefined), SETTLE_MS).unref();
     await stopped;
     log.info(
       `Stopping. Tasks at work have ${settings.worker.drain_seconds} s to finish; signal again to checkpoint them now.`,
