@@ -53,6 +53,12 @@ export class Git {
     return new Git(workTree, { ...this.#env, GIT_WORK_TREE: workTree, GIT_INDEX_FILE: indexFile });
   }
 
+  /** With another repository's objects in reach too. */
+  alsoReading(objects: string): Git {
+    // Quoted, since a colon would end the path.
+    return new Git(this.#cwd, { ...this.#env, GIT_ALTERNATE_OBJECT_DIRECTORIES: JSON.stringify(objects) });
+  }
+
   bytes(args: readonly string[], { input, env, signal }: GitCall = {}): Promise<Buffer> {
     return new Promise((resolve, reject) => {
       const child = spawn("git", [...SAFE_CONFIG, ...args], { cwd: this.#cwd, env: { ...this.#env, ...env }, signal });

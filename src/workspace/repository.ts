@@ -4,6 +4,7 @@ import { join, resolve } from "node:path";
 import type { Environment } from "../base/environment.ts";
 import { InputError, messageOf } from "../base/errors.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { homeOf } from "../sandbox/toolchains.ts";
 import { Branches } from "./branches.ts";
 import { Git } from "./git.ts";
 import { type GitFolderShape, writeGitFolder } from "./git-folder.ts";
@@ -76,7 +77,7 @@ export class Repository {
   static async open(given: RepositoryOptions): Promise<Repository> {
     await mkdir(given.folder, { recursive: true });
     const options = { ...given, folder: await realpath(given.folder) };
-    const { origin, format } = await findOrigin(options);
+    const [{ origin, format }, ownExcludes] = await Promise.all([findOrigin(options), usersExcludes(options)]);
     const optional = (file: string): Promise<string> => readFile(join(origin.gitDir, file), "utf8").catch(() => "");
     const objects = join(origin.gitDir, "objects");
     const borrowed = (await optional("objects/info/alternates")).split("\n").filter((line) => /^[^#]/.test(line));
@@ -85,6 +86,7 @@ export class Repository {
       objectFolders: [objects, ...borrowed.map((line) => resolve(objects, line))],
       shallow: await optional("shallow"),
       excludes: [
+        ownExcludes,
         await optional("info/exclude"),
         ...(options.workspace.settings.lend ?? []).map((path) => `/${origin.prefix}${path}`),
       ],
@@ -257,6 +259,13 @@ export class Repository {
       await rm(env.GIT_INDEX_FILE, { force: true });
     }
   }
+}
+
+/** What the user's git ignores in every repository. */
+async function usersExcludes({ workspace, env }: RepositoryOptions): Promise<string> {
+  const named = await Git.asUser(workspace.root, env).maybe(["config", "--path", "core.excludesFile"]);
+  const usual = join(env.XDG_CONFIG_HOME || join(homeOf(env), ".config"), "git/ignore");
+  return readFile(resolve(workspace.root, named ?? usual), "utf8").catch(() => "");
 }
 
 async function findOrigin({ workspace, env }: RepositoryOptions): Promise<{ origin: Origin; format: string }> {

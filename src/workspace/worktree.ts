@@ -1,11 +1,13 @@
 import { copyFile, mkdir, readFile, rename, rm, writeFile } from "node:fs/promises";
 import { join, resolve } from "node:path";
 import type { Environment } from "../base/environment.ts";
+import { InputError, messageOf } from "../base/errors.ts";
 import type { Access, CommandResult, RunOptions } from "../sandbox/sandbox.ts";
 import type { Git } from "./git.ts";
 import { writeGitFolder } from "./git-folder.ts";
 import { type Loan, lend } from "./lending.ts";
 import type { Repository } from "./repository.ts";
+import { checkOutSubmodules } from "./submodules.ts";
 import type { Workspace } from "./workspaces.ts";
 
 export interface WorktreeCommand extends Omit<RunOptions, "cwd" | "access"> {
@@ -127,6 +129,7 @@ export class Worktree implements Workspace {
     const checkOut = async (): Promise<void> => {
       await this.#git.text(["clean", "-ffdxq"]);
       await this.update(tree);
+      await checkOutSubmodules(this.repository, this.top, tree, (path) => this.#erase(path));
     };
     const [source] = await Promise.all([
       this.repository.installs.sourceFor(tree, signal),
@@ -142,7 +145,12 @@ export class Worktree implements Workspace {
 
   /** Changes the files from their last snapshot to `tree`, and leaves all else as it is. */
   async update(tree: string): Promise<void> {
-    await this.#git.text(["read-tree", "--reset", "-u", tree]);
+    await this.#git.text(["read-tree", "--reset", "-u", tree]).catch(async (error: unknown) => {
+      const { git, top } = this.repository.origin;
+      if (!(await git.maybe(["config", "--get-regexp", "^remote\\..*\\.promisor$"]))) throw error;
+      const cause = `${top} is a partial clone, and may lack files of this commit (${messageOf(error)})`;
+      throw new InputError(`${cause}. Check the whole commit out once, as with "git sparse-checkout disable".`);
+    });
   }
 
   /** What `install` would run, if the project has a way to install its dependencies. */
