@@ -2,7 +2,11 @@ import { delimiter, resolve } from "node:path";
 import { defineConfig } from "vitest/config";
 
 const needOutsidePrograms = "tests/**/*.full.test.ts";
-const onBothStores = ["tests/a2a/{operations,push}.test.ts", "tests/tasks/lifecycle.test.ts"];
+const onBothStores = [
+  "tests/a2a/{operations,push}.test.ts",
+  "tests/tasks/lifecycle.test.ts",
+  "tests/memory/{bank,shared-memory}.test.ts",
+];
 const shared = { testTimeout: 60_000, hookTimeout: 60_000, expect: { poll: { timeout: 30_000 } } };
 
 export default defineConfig({

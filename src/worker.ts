@@ -14,6 +14,7 @@ import { Repeater } from "./base/timers.ts";
 import { loadSettings, type SettingsSources } from "./config/load-settings.ts";
 import { createLanguageServers } from "./lsp/language-servers.ts";
 import { McpServers } from "./mcp/servers.ts";
+import type { Knowledge } from "./memory/knowledge.ts";
 import { createModels } from "./models/models.ts";
 import { providerNames } from "./models/providers.ts";
 import type { LinkStatus, Orchestrators } from "./orchestrators/orchestrators.ts";
@@ -58,6 +59,8 @@ export interface Worker {
   client(caller?: Caller): TaskClient;
   /** Each skill, and what the worker lacks to run it. */
   readiness(): Promise<SkillReadiness[]>;
+  /** A workspace's patterns, shared memory and lessons. Its name may be left out where there is only one. */
+  knowledge(workspace?: string): Promise<Knowledge>;
   /** Reads the provider keys from Vault again. */
   reloadKeys(): Promise<void>;
   /**
@@ -200,6 +203,8 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
       return { url: server.url, token: access.token };
     },
     client: (caller = { name: OPERATOR, local: true }) => localClient(handler, caller),
+    knowledge: async (workspace) =>
+      services.knowledge(await services.workspaces.forTask({ caller: { name: OPERATOR }, input: { workspace } })),
     readiness: () => skills.readiness(),
     async reloadKeys(): Promise<void> {
       await keys.reload();
@@ -221,6 +226,10 @@ function createServices(
   const guardedFetch = lazy(async () =>
     (await import("./base/guarded-fetch.ts")).createGuardedFetch(settings.fetch.allow, "fetch.allow"),
   );
+  const workspaces = new Workspaces({ ...basics, sandbox });
+  const knowledge = lazy(async () =>
+    (await import("./memory/knowledge.ts")).createKnowledge({ ...basics, store, workspaces, sandbox }),
+  );
   return {
     ...basics,
     sandbox,
@@ -229,7 +238,8 @@ function createServices(
     peers: new Peers({ ...basics, keys }),
     journals: store.journals,
     models: observedModels(createModels({ settings, keys, log }), telemetry),
-    workspaces: new Workspaces({ ...basics, sandbox }),
+    workspaces,
+    knowledge: async (workspace) => (await knowledge())(workspace),
     languageServers: observedLanguageServers(createLanguageServers({ ...basics, sandbox }), telemetry),
     fetch: async (url, init) => (await guardedFetch())(url, init),
     runSkill: createRunSkill(skills),

@@ -42,7 +42,7 @@ export async function compact(conversation: Conversation, compacting: Compacting
   await conversation.record({ type: "compacted", text: sections.join("\n\n") });
 }
 
-function transcriptOf(messages: readonly Message[]): string {
+export function transcriptOf(messages: readonly Message[]): string {
   const short = (text: string): string => clip(text, { characters: LONGEST_RESULT, lines: Infinity });
   const lines = messages.flatMap((message) => {
     if (message.role === "user") return [`[user]\n${message.text}`];

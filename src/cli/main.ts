@@ -3,6 +3,7 @@ import { Command } from "commander";
 import { InputError, messageOf } from "../base/errors.ts";
 import { addAgentCommands } from "./agent-commands.ts";
 import { addNavigationCommands } from "./navigation-commands.ts";
+import { addPatternCommands } from "./pattern-commands.ts";
 import { addRlmCommands } from "./rlm-commands.ts";
 import { addStoreCommands } from "./store-commands.ts";
 import { addStoryCommands } from "./story-commands.ts";
@@ -25,6 +26,7 @@ addRlmCommands(program);
 addAgentCommands(program);
 addStoryCommands(program);
 addNavigationCommands(program);
+addPatternCommands(program);
 addTaskCommands(program);
 addStoreCommands(program);
 

@@ -40,7 +40,7 @@ function addressOf(
 }
 
 /** A path that leads from the current folder into the workspace is taken so. Any other starts at the workspace's root. */
-function fromHere(file: string, { worker, workspace = "" }: Connection): string {
+export function fromHere(file: string, { worker, workspace = "" }: Connection): string {
   const root = worker?.services.settings.workspaces[workspace]?.path;
   if (!root || !existsSync(root) || !existsSync(file)) return file;
   const real = realpathSync(file);

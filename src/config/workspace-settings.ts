@@ -16,11 +16,25 @@ const workspace = (path: PathSetting) =>
       network: z.boolean().default(false),
       gates: z.record(z.string(), command).optional(),
       lend: z.array(z.string().min(1)).optional(),
+      bank: z.string().min(1).max(200).optional(),
+      learns_from: z.array(z.string().min(1)).max(20).optional(),
     })
     .refine((given) => given.path || given.url, "give one of path and url");
 
 export const workspaceSettings = (path: PathSetting) => ({
-  workspaces: z.record(z.string(), workspace(path)).default({}),
+  workspaces: z
+    .record(z.string(), workspace(path))
+    .default({})
+    .superRefine((all, context) => {
+      for (const [name, { learns_from = [] }] of Object.entries(all))
+        for (const other of learns_from.filter((each) => !Object.hasOwn(all, each)))
+          context.addIssue({
+            code: "custom",
+            path: [name, "learns_from"],
+            message: `there is no workspace "${other}"`,
+          });
+    }),
+  learning: z.strictObject({ lessons: z.boolean().default(true), patterns: z.boolean().default(true) }).prefault({}),
   sandbox: z.enum(["auto", "none"]).default("auto"),
   sandbox_read: z.array(path).default([]),
   sandbox_env: z.array(z.string().min(1)).default([]),

@@ -7,13 +7,14 @@ import type { Telemetry } from "../base/telemetry.ts";
 import type { Settings } from "../config/settings.ts";
 import type { LanguageServers } from "../lsp/language-servers.ts";
 import type { McpServers } from "../mcp/servers.ts";
+import type { Knowledge } from "../memory/knowledge.ts";
 import type { Models } from "../models/models.ts";
 import type { Peers } from "../peers/peers.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import type { Keys } from "../secrets/keys.ts";
 import type { Journals } from "../store/journals.ts";
 import type { RunSkill, Skill } from "../tasks/skill.ts";
-import type { Workspaces } from "../workspace/workspaces.ts";
+import type { Workspace, Workspaces } from "../workspace/workspaces.ts";
 
 /** What the built-in skills are made with. Each part loads its engine on first use. */
 export interface Services {
@@ -32,6 +33,8 @@ export interface Services {
   languageServers: LanguageServers;
   /** For URLs that a caller or a model chose, under `fetch.allow`. */
   fetch: GuardedFetch;
+  /** The workspace's patterns, shared memory and lessons. */
+  knowledge(workspace: Workspace): Promise<Knowledge>;
   runSkill: RunSkill;
   skillsFor(caller: Caller): Skill[];
 }

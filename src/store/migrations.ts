@@ -1,5 +1,6 @@
 import { sql } from "kysely";
 import { InputError } from "../base/errors.ts";
+import { knowledgeTables } from "./knowledge-tables.ts";
 import { type Dialect, Schema, type Statement } from "./schema.ts";
 import type { Database } from "./tables.ts";
 
@@ -72,6 +73,7 @@ const MIGRATIONS: ((schema: Schema) => Statement[])[] = [
     ),
     schema.table("replicas", { id: "text", beats: "bigint", commits: "bigint", profile: "text" }, ["id"]),
   ],
+  knowledgeTables,
 ];
 
 async function versionOf(db: Database): Promise<number> {

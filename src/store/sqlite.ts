@@ -25,7 +25,7 @@ export async function openSqlite(file: string): Promise<Database> {
     await retry(
       async () =>
         sqlite.exec(
-          "pragma journal_mode = wal; pragma synchronous = full; pragma wal_autocheckpoint = 4000; pragma journal_size_limit = 67108864",
+          "pragma journal_mode = wal; pragma foreign_keys = on; pragma synchronous = full; pragma wal_autocheckpoint = 4000; pragma journal_size_limit = 67108864",
         ),
       (error, failures) => (isBusy(error) && failures < 100 ? 20 : undefined),
     );

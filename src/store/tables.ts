@@ -1,4 +1,5 @@
 import type { Generated, Kysely } from "kysely";
+import type { KnowledgeTables } from "./knowledge-tables.ts";
 
 /** What queries need to know of a task. Its content is in `events`. */
 export interface TaskRow {
@@ -62,7 +63,7 @@ export interface ClaimRow {
   body: string;
 }
 
-export interface Tables {
+export interface Tables extends KnowledgeTables {
   format: { version: number };
   tasks: TaskRow;
   events: EventRow;

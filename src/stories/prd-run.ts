@@ -1,9 +1,7 @@
 import { hash } from "node:crypto";
 import { oneLine } from "../agent/clip.ts";
-import type { AgentServices } from "../agent/role.ts";
 import { budgetFor, usageOf } from "../agent/task-budget.ts";
 import { InputError } from "../base/errors.ts";
-import type { GuardedFetch } from "../base/guarded-fetch.ts";
 import { NO_USAGE } from "../models/usage.ts";
 import type { SkillTask } from "../tasks/skill.ts";
 import { Verifier } from "../verify/verifier.ts";
@@ -20,7 +18,7 @@ type Opening = Pick<RunResult, "base" | "gates"> & { startedAt: number };
 
 /** Implements a PRD's stories, and adds their patches to the task. Called again after a crash, it carries on. */
 export async function runPrd(
-  services: AgentServices & { fetch: GuardedFetch },
+  services: Run["services"],
   task: SkillTask,
   repository: Repository,
   request: RunRequest,

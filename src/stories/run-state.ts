@@ -1,3 +1,4 @@
+import type { Shown } from "../memory/story-learning.ts";
 import type { Usage } from "../models/usage.ts";
 import type { Journal } from "../store/journals.ts";
 import type { SkillTask } from "../tasks/skill.ts";
@@ -50,6 +51,8 @@ export interface StoryState {
   carried?: string | undefined;
   /** The last attempt's tree and notes. */
   last?: { tree: string; notes: string } | undefined;
+  /** The lessons and patterns in its prompt, which its outcome credits or demotes. */
+  shown?: Shown;
   /** A question that nobody was there to answer. */
   unanswered?: string | undefined;
 }

@@ -30,13 +30,24 @@ export interface Briefing {
   /** The files that the worker writes itself. */
   bookkeeping: readonly string[];
   memory: { commits: string[]; progress: string };
+  /** Lessons and test patterns. */
+  learned: string;
   /** Whether a change with nothing to test can pass. */
   review: boolean;
   /** Work on this story that conflicted with another's. */
   conflicted: string | undefined;
 }
 
-export function storyPrompt({ story, background, gates, bookkeeping, memory, review, conflicted }: Briefing): string {
+export function storyPrompt({
+  story,
+  background,
+  gates,
+  bookkeeping,
+  memory,
+  learned,
+  review,
+  conflicted,
+}: Briefing): string {
   return paragraphs(
     requestOf(story),
     section("Acceptance criteria", story.criteria),
@@ -52,6 +63,7 @@ export function storyPrompt({ story, background, gates, bookkeeping, memory, rev
       `The PRD that it belongs to, whose other stories are not yours to do:\n${clip(background, DETAILS_LIMITS)}`,
     section("The latest commits", memory.commits),
     memory.progress && `Notes from earlier stories:\n<notes>\n${memory.progress}\n</notes>`,
+    learned,
     conflicted &&
       `An earlier version of this work conflicts with a story that has landed since. It is not applied. Redo it on the code as it is now:\n<diff>\n${clip(conflicted, PATCH_LIMITS)}\n</diff>`,
   );

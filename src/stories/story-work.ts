@@ -4,6 +4,7 @@ import type { AgentServices, Outcome } from "../agent/role.ts";
 import { runAgent } from "../agent/run-agent.ts";
 import { InputError, messageOf } from "../base/errors.ts";
 import { backoffMs } from "../base/retry.ts";
+import { type LearningServices, StoryLearning } from "../memory/story-learning.ts";
 import type { Budget } from "../models/budget.ts";
 import { ModelError } from "../models/model-error.ts";
 import type { Reply, SkillTask } from "../tasks/skill.ts";
@@ -22,7 +23,7 @@ import { criteriaOf, requestOf, retryPrompt, storyPrompt } from "./story-prompt.
 
 /** What the stories of one run share. */
 export interface Run {
-  services: AgentServices;
+  services: AgentServices & LearningServices;
   task: SkillTask;
   repository: Repository;
   plan: RunPlan;
@@ -66,7 +67,9 @@ export class StoryWork {
         if (!worktrees.has(worktreeName(index))) name = worktreeName(index);
       worktrees.add(name);
       this.#worktree = await this.#open(name);
-      return await this.#attempts(this.#worktree);
+      const ending = await this.#attempts(this.#worktree);
+      await this.#learn(this.#worktree);
+      return ending;
     } catch (error) {
       task.signal.throwIfAborted();
       await this.#fail(messageOf(error));
@@ -86,16 +89,20 @@ export class StoryWork {
       repository.cleanWorktree(name, tip, task.signal),
       plan.bookkeeping.memory(tip),
     ]);
+    const request = [requestOf(this.story), ...this.story.criteria].join("\n");
+    const files = (await repository.files(tip)).keys();
+    const { text: learned, shown } = await new StoryLearning(services, task, worktree).briefing(request, files);
     const prompt = storyPrompt({
       story: this.story,
       background: plan.prd.background,
       gates: plan.gates.gates,
       bookkeeping: plan.bookkeeping.paths.map((path) => path.slice(repository.prefix.length)),
       memory,
+      learned,
       review: services.settings.implement.review,
       conflicted: this.#state.prompt,
     });
-    await this.#save({ worktree: name, base: tip, prompt, last: undefined });
+    await this.#save({ worktree: name, base: tip, prompt, shown, last: undefined });
     return worktree;
   }
 
@@ -146,6 +153,24 @@ export class StoryWork {
         last: { tree: moved ? landing.tree : tree, notes },
       });
     }
+  }
+
+  /** A story that is to be redone, or that waits for a person, has no outcome to learn from. */
+  async #learn(worktree: Worktree): Promise<void> {
+    const { services, task, record } = this.run;
+    const { id, title } = this.story;
+    const { status, reason, evidence } = record.ended.get(id)?.result ?? {};
+    if (status !== "passed" && status !== "failed") return;
+    const { round, shown } = this.#state;
+    const work = {
+      conversation: `story/${id}/${round}`,
+      files: evidence?.files ?? [],
+      newTests: evidence?.redToGreen ?? [],
+    };
+    await new StoryLearning(services, task, worktree).learn(
+      { ...work, title, shown, failure: reason ?? undefined },
+      this.budget,
+    );
   }
 
   async #code(workspace: Worktree): Promise<Outcome> {

@@ -5,6 +5,7 @@ import { bash, jobKill, jobOutput, requestNetwork } from "./bash.ts";
 import { applyPatch, edit, multiEdit, undo, write } from "./edit.ts";
 import { gitDiff, gitLog, gitStatus } from "./git.ts";
 import { handoffTool } from "./handoff.ts";
+import { memory, testPatterns } from "./knowledge.ts";
 import { mcpTools } from "./mcp.ts";
 import { move, remove } from "./move.ts";
 import { askCaller, todo } from "./planning.ts";
@@ -23,10 +24,12 @@ const SKILL_BEHIND = new Map<Tool, string>([
   [navigate, "navigate-code"],
   [renameSymbol, "navigate-code"],
   [analyse, "answer-with-rlm"],
+  [memory, "memory"],
+  [testPatterns, "test-patterns"],
 ]);
 
 /**
- * Each has all of the one before. `reader` looks at the workspace. `researcher` also has the web. `adviser` also has
+ * Each has all of the one before. `reader` looks at the workspace. `researcher` also has the web and shared memory. `adviser` also has
  * sub-agents, MCP servers and the caller. `coder` also edits a worktree and runs commands in it.
  */
 export type Toolset = "reader" | "researcher" | "adviser" | "coder";
@@ -40,12 +43,13 @@ export async function toolsFor(toolset: Toolset, services: AgentServices, task: 
   if (toolset === "reader") return reader;
   const researcher = [
     ...reader,
+    ...[memory].filter(allowed),
     ...(settings.web_fetch ? [webFetch] : []),
     ...(settings.web_search ? [webSearch] : []),
   ];
   if (toolset === "researcher") return researcher;
   const handoff = skills.includes("handoff") ? [handoffTool(services)] : [];
-  const coding = toolset === "coder" ? [...CHANGING.filter(allowed), ...COMMANDS] : [];
+  const coding = toolset === "coder" ? [...CHANGING, ...COMMANDS, testPatterns].filter(allowed) : [];
   return [
     ...researcher,
     ...coding,

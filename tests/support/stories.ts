@@ -38,7 +38,7 @@ export function coder(command: (id: string, request: SeenRequest) => string | Pr
   };
 }
 
-/** A real worker on a repository that holds the shell project and `prd`, committed. Review is off unless asked for. */
+/** A real worker on a repository that holds the shell project and `prd`, committed. Review and lessons are off unless asked for. */
 export async function storyRig(
   prd: object | undefined,
   script: Script = coder(),
@@ -47,7 +47,10 @@ export async function storyRig(
   const repo = gitRepo({ ...SHELL_PROJECT, ...(prd && { "prd.json": `${JSON.stringify(prd, null, 2)}\n` }), ...files });
   const model = await scriptedModel(script);
   onTestFinished(model.close);
-  const setup = { root: repo.root, settings: { ...model.settings, implement: { review: false }, ...settings } };
+  const setup = {
+    root: repo.root,
+    settings: { ...model.settings, implement: { review: false }, learning: { lessons: false }, ...settings },
+  };
   const worker = await startWorker(setup);
   const run = (input = {}, message = {}) => worker.send({ skill: "implement-story", ...input }, message);
   /** The subjects of the commits that a branch adds to main, oldest first. */

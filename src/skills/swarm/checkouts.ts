@@ -12,7 +12,7 @@ export class Checkouts {
   constructor(
     private readonly services: Services,
     private readonly task: SkillTask,
-    private readonly workspace: Workspace,
+    readonly workspace: Workspace,
     /** Or why there is none. */
     private readonly repository: Repository | string,
     readonly base: string,

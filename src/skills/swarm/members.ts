@@ -5,6 +5,7 @@ import type { Role } from "../../agent/role.ts";
 import { runAgent } from "../../agent/run-agent.ts";
 import { defineTool } from "../../agent/tool.ts";
 import { messageOf } from "../../base/errors.ts";
+import { publishStatus } from "../../memory/coordination.ts";
 import type { SkillTask } from "../../tasks/skill.ts";
 import { toolsFor } from "../../tools/toolsets.ts";
 import type { Workspace } from "../../workspace/workspaces.ts";
@@ -130,7 +131,11 @@ export class Members {
     task.signal.throwIfAborted();
     const begun = board.begun.find((known) => known.id === id) ?? { id, attempt: 1, from };
     if (!board.begun.includes(begun)) board.begun.push(begun);
-    await Promise.all([task.save(board), task.progress(`${id}: started`, { subtask: id, status: "working" })]);
+    await Promise.all([
+      task.save(board),
+      task.progress(`${id}: started`, { subtask: id, status: "working" }),
+      this.#publish(id, "in_progress"),
+    ]);
     return begun;
   }
 
@@ -181,7 +186,16 @@ export class Members {
     const { id, status, reason } = result;
     this.board.results.push(result);
     const news = this.task.progress(`${id}: ${status}${reason ? `. ${reason}` : ""}`, { subtask: id, status });
-    await Promise.all([this.task.save(this.board), news]);
+    await Promise.all([
+      this.task.save(this.board),
+      news,
+      this.#publish(id, status === "done" ? "completed" : status, reason),
+    ]);
     return result;
+  }
+
+  #publish(id: string, status: string, reason?: string): Promise<void> {
+    const news = { agent: id, milestone: id, status, blockers: reason ? [reason] : [] };
+    return publishStatus(this.services, this.task, this.checkouts.workspace, news);
   }
 }

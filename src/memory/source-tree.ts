@@ -1,0 +1,52 @@
+import { stat } from "node:fs/promises";
+import { InputError } from "../base/errors.ts";
+import { entriesOf } from "../rlm/input/listing.ts";
+import type { Sandbox } from "../sandbox/sandbox.ts";
+import { about, withFile } from "../tools/workspace-files.ts";
+import type { Workspace, Workspaces } from "../workspace/workspaces.ts";
+
+const LARGEST_SOURCE_MB = 2;
+const LARGEST_REPORT_MB = 200;
+
+/** The files of a workspace, as they are now. Paths are relative to `root`. */
+export interface SourceTree {
+  root: string;
+  /** No links, no secrets and nothing that git ignores. */
+  paths: ReadonlySet<string>;
+  /** One of `paths`. */
+  read(path: string): Promise<string>;
+  /** Any file that a command in the workspace could read. */
+  readReport(path: string): Promise<string>;
+}
+
+export async function treeOf(
+  services: { workspaces: Workspaces; sandbox: Sandbox },
+  workspace: Workspace,
+): Promise<SourceTree> {
+  const { workspaces, sandbox } = services;
+  const { root } = workspace;
+  const hidden = (await sandbox.hiddenPaths(await workspaces.accessTo(workspace))).filter((path) =>
+    path.startsWith(`${root}/`),
+  );
+  const paths = new Set<string>();
+  for (const { name } of entriesOf([{ name: "", path: root, folder: { asked: "The workspace", hidden } }]))
+    if (!/(^|\/)node_modules\//.test(name)) paths.add(name);
+  return {
+    root,
+    paths,
+    read: (path) => readText(`${root}/${path}`, LARGEST_SOURCE_MB),
+    async readReport(path): Promise<string> {
+      const real = await workspaces.locate(workspace, path);
+      if (!(await stat(real).catch(() => undefined))?.isFile())
+        throw new InputError(`There is no file ${path} in the workspace.`);
+      return readText(real, LARGEST_REPORT_MB).catch(about(path));
+    },
+  };
+}
+
+function readText(real: string, mostMb: number): Promise<string> {
+  return withFile(real, "read", async (file, size) => {
+    if (size > mostMb * 2 ** 20) throw new InputError(`The file is over the limit of ${mostMb} MB.`);
+    return new TextDecoder().decode(await file.readFile()).replaceAll("\r\n", "\n");
+  });
+}

@@ -1,0 +1,104 @@
+import { spawnSync } from "node:child_process";
+import { symlinkSync } from "node:fs";
+import { join, resolve } from "node:path";
+import { expect, test } from "vitest";
+import { bankRig } from "../support/patterns.ts";
+import { writeFiles } from "../support/temp-folder.ts";
+
+const PROJECT = {
+  "package.json": '{"type": "module"}',
+  "old.js": "export function half(n) { if (n < 0) throw new Error('negative'); return n / 2; }",
+  "new.js": "export function halve(n) { if (n < 0) throw new Error('negative'); return n * 0.5; }",
+  "bad.js": "export function halve(n) { if (n < 0) throw new Error('other'); return n; }",
+  "a.test.js": `import { half } from "./old.js";
+const unused = 1;
+describe("half", () => {
+  let four;
+  beforeAll(() => { four = 4; });
+  test("halves", () => { expect(half(four)).toBe(2); expect([half(2)]).toEqual([1]); });
+  test("shrinks", () => { expect(half(8)).toBeLessThan(8); expect(half(0)).toBeFalsy(); expect(half(2)).not.toBeNull(); });
+  test("refuses", () => { expect(() => half(-1)).toThrow("negative"); });
+  test("refuses later", async () => { await expect((async () => half(-1))()).rejects.toThrow(/negative/); });
+  test.each([[2, 1], [6, 3]])("of %i", (n, half2) => { expect(half(n)).toBe(half2); });
+});`,
+};
+
+// Mocha's form runs on node:test's globals with the real chai.
+const MOCHA_GLOBALS = 'import { before, it } from "node:test";\n';
+
+test.each(["node:test", "mocha"])(
+  "Jest tests rendered for %s pass on a right function and fail on a wrong one",
+  async (framework) => {
+    const { patterns, root } = await bankRig(PROJECT);
+    const all = (await patterns("extract")).data.patterns;
+    symlinkSync(resolve("node_modules"), join(root, "node_modules"));
+    const run = async (module) => {
+      const files = {};
+      for (const [index, { id }] of all.entries()) {
+        const { data } = await patterns("render", { patternId: id, function: "halve", module, framework });
+        expect(data).toEqual({ warnings: [], code: expect.not.stringMatching(/old\.js|unused/) });
+        files[`${index}.js`] = (framework === "mocha" ? MOCHA_GLOBALS : "") + data.code;
+      }
+      writeFiles(root, {
+        ...files,
+        "all.js": Object.keys(files)
+          .map((file) => `import "./${file}";`)
+          .join(""),
+      });
+      return /# pass (\d+)\n# fail (\d+)/
+        .exec(spawnSync(process.execPath, ["--test-reporter=tap", "all.js"], { cwd: root }).stdout)
+        .slice(1);
+    };
+    expect(await run("./new.js")).toEqual(["6", "0"]);
+    expect(await run("./bad.js")).toEqual(["0", "6"]);
+  },
+);
+
+test.each([
+  [
+    "mocha",
+    "vitest",
+    `before(() => {}); it("a", () => { expect(f()).to.deep.equal([1]); expect(f()).not.to.be.null; })`,
+    /import \{ it, beforeAll, expect \} from "vitest".*beforeAll\(.*toEqual\(\[1\]\).*not\.toBe\(null\)/s,
+  ],
+  [
+    "node:test",
+    "jest",
+    `test("a", () => { assert.notStrictEqual(f(), 1); assert.throws(f, /x/); })`,
+    /^test.*expect\(f\(\)\)\.not\.toBe\(1\); expect\(f\)\.toThrow\(\/x\/\)/,
+  ],
+  [
+    "jest",
+    "vitest",
+    `it("a", () => { expect(jest.fn()).toHaveBeenCalled(); })`,
+    /expect, vi \}.*vi\.fn\(\)\)\.toHaveBeenCalled/s,
+  ],
+  ["vitest", "cypress", `test("a", () => { expect("ab").toMatch("a"); })`, /^it\("a".*to\.include\("a"\)/],
+])("a %s test is rendered for %s", async (from, framework, code, expected) => {
+  const { bank } = await bankRig({ "a.test.js": code });
+  const [pattern] = await bank.extractPatterns({ framework: from });
+  expect(await bank.renderPattern(pattern, { framework })).toEqual({
+    code: expect.stringMatching(expected),
+    warnings: [],
+  });
+});
+
+test("what another framework lacks is named", async () => {
+  const { bank } = await bankRig({ "a.cy.js": `it("a", () => { cy.visit("/"); expect(1).to.be.oneOf([1]); })` });
+  const { warnings } = await bank.renderPattern((await bank.extractPatterns())[0], { framework: "jest" });
+  expect(warnings).toEqual([
+    expect.stringMatching(/^cy\.visit has no equal/),
+    expect.stringMatching(/^oneOf has no equal/),
+  ]);
+});
+
+test("values fill placeholders as they are, and an unknown one is refused", async () => {
+  const { bank } = await bankRig();
+  const [{ id }] = await bank.extractPatterns();
+  expect((await bank.renderPattern(id, { values: { params: '"$& {{expected}}"' } })).code).toContain(
+    'expect(discount("$& {{expected}}")).toBe(180)',
+  );
+  await expect(bank.renderPattern(id, { values: { input: "1" } })).rejects.toThrow(
+    "It has: functionName, description, params, expected",
+  );
+});
