@@ -58,6 +58,7 @@ async function run(root, { stories, slots, review = true, waitMs = 0, connect = 
     providers.instant.base_url = "${model.url}"
     worker.concurrency = ${slots}
     implement.review = ${review}
+    learning.lessons = false
     workspaces.app.path = ${JSON.stringify(root)}`;
   const worker = await ours({ toml });
   const prd = {

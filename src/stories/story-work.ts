@@ -165,7 +165,7 @@ export class StoryWork {
     const work = {
       conversation: `story/${id}/${round}`,
       files: evidence?.files ?? [],
-      newTests: evidence?.redToGreen ?? [],
+      newTests: (evidence?.redToGreen ?? []).flatMap((proof) => /^test: (.*)/s.exec(proof)?.[1] ?? []),
     };
     await new StoryLearning(services, task, worktree).learn(
       { ...work, title, shown, failure: reason ?? undefined },

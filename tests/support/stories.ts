@@ -32,6 +32,7 @@ export const approval = (more = {}) =>
 /** A model that runs one command in each attempt and then stops, and that approves whatever it reviews. */
 export function coder(command: (id: string, request: SeenRequest) => string | Promise<string> = honestly) {
   return async (request: SeenRequest) => {
+    if (request.tools.length === 0) return "None.";
     if (request.tools.includes("submit")) return approval();
     if (request.messages.at(-1)?.role === "tool") return `Did ${idIn(request)}.`;
     return call("bash", { command: await command(idIn(request), request) });
