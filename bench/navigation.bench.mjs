@@ -40,7 +40,10 @@ async function first(server, root, symbols) {
       await untilSettled();
       const settled = await ask("references", question);
       if (isDeepStrictEqual(cold, settled) && cold.locations?.length > 0) same++;
-      else console.log(`  ${name}: ${cold.locations?.length} at first, ${settled.locations?.length} once settled`);
+      else
+        console.log(
+          `  ${name}: ${cold.locations?.length} at first, ${settled.locations?.length} once settled. ${cold.reason}`,
+        );
       if (cold.completeness === "complete") complete++;
     });
   }

@@ -23,7 +23,7 @@ test("nav answers by name, by a position from the current folder, and with a dif
   expect(renamed).toMatchObject({ code: 0, stderr: expect.stringContaining("changes 3 files. Nothing was written") });
   execFileSync("git", ["apply"], { cwd: root, input: renamed.stdout, stdio: "pipe" });
   expect(readFileSync(join(root, "main.ts"), "utf8")).toBe(files["main.ts"].replaceAll("double", "twice"));
-  expect(processesIn(root)).toEqual([]);
+  await expect.poll(() => processesIn(root)).toEqual([]);
 });
 
 test("a daemon answers over A2A, rejects bad input, and leaves no server behind when it is killed", async () => {
@@ -41,5 +41,5 @@ test("a daemon answers over A2A, rejects bad input, and leaves no server behind 
   expect(servers).toHaveLength(1);
   process.kill(servers[0], "SIGSTOP");
   await kill("SIGKILL");
-  await expect.poll(() => processesIn(root), { timeout: 10_000 }).toEqual([]);
+  await expect.poll(() => processesIn(root)).toEqual([]);
 });

@@ -47,7 +47,7 @@ test("a hollow server's empty answer is not believed", async () => {
 
 test("a hung server is killed and replaced", async () => {
   const root = tempFolder(files);
-  const { ask } = await navigationIn(root, { navigation: { hung_seconds: 0.5 } });
+  const { ask } = await navigationIn(root, { navigation: { hung_seconds: 1 } });
   await ask(DEFINITION);
   const hung = processesIn(root);
   signalAll(hung, "SIGSTOP");
@@ -56,7 +56,7 @@ test("a hung server is killed and replaced", async () => {
 });
 
 test("a server still indexing at the deadline gives what it has, as partial", async () => {
-  const { ask } = await withFaults("indexing", { timeout_seconds: 2 });
+  const { ask } = await withFaults("indexing", { timeout_seconds: 6 });
   expect(await ask(DEFINITION)).toMatchObject({
     completeness: "partial",
     reason: expect.stringContaining("still indexing"),

@@ -20,7 +20,7 @@ test("a server starts on first use, is shared, gets no key, stops when idle, and
   const given = readFileSync(`/proc/${servers[0]}/environ`, "utf8");
   expect([given.includes("PATH="), given.includes("not-for-servers")]).toEqual([true, false]);
 
-  await expect.poll(() => processesIn(root), { timeout: 10_000 }).toEqual([]);
+  await expect.poll(() => processesIn(root)).toEqual([]);
   expect((await ask(HOVER)).hover).toContain("42");
 });
 
