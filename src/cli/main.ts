@@ -30,6 +30,8 @@ addPatternCommands(program);
 addTaskCommands(program);
 addStoreCommands(program);
 
+// Stdout is the result's, whatever an operator's skill logs.
+console.log = console.info = console.debug = console.error;
 // A reader that has seen enough, such as `head`, closes the pipe.
 for (const stream of [process.stdout, process.stderr]) stream.on("error", () => undefined);
 program

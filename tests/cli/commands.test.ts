@@ -23,6 +23,14 @@ test("the exit code tells completed from not completed from bad input, and --jso
   expect((await runCli(["card", "--config", "missing.toml"])).stderr).toContain("does not exist");
 });
 
+test("what a skill logs goes to stderr", async () => {
+  const run = 'async () => (console.log("noise"), { data: { a: 1 } })';
+  const folder = tempFolder({ "noisy.mjs": `export default { id: "noisy", description: "Logs.", run: ${run} };` });
+  const { config } = settingsFile({ settings: { skill_modules: [join(folder, "noisy.mjs")] } });
+  const { stdout, stderr } = await runCli(["send", "noisy", "--json", "--config", config]);
+  expect([JSON.parse(stdout), stderr]).toEqual([{ a: 1 }, "noise\n"]);
+});
+
 test("--version prints the package's version", async () => {
   expect(await runCli(["--version"])).toEqual({ code: 0, stdout: `${manifest.version}\n`, stderr: "" });
 });
