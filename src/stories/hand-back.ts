@@ -8,7 +8,7 @@ import type { RunPlan } from "./run-plan.ts";
  */
 export async function handBack(
   { calledFrom }: SkillTask,
-  fork: string,
+  { fork, base }: Record<"fork" | "base", string>,
   { branch, bookkeeping }: RunPlan,
 ): Promise<string | undefined> {
   const worktree = calledFrom?.workspace;
@@ -17,9 +17,15 @@ export async function handBack(
   if (branch.tip === fork) return started;
 
   const { repository } = worktree;
-  const kept = (await repository.changes(fork, branch.tip)).filter(({ path }) => bookkeeping.paths.includes(path));
-  const to = await repository.edit(branch.tip, new Map(kept.map(({ path, before }) => [path, before])));
-  const merged = await repository.replay({ from: fork, to, onto: await worktree.snapshot() });
+  const onto = await worktree.snapshot();
+  const mergeSince = async (from: string): Promise<string | undefined> => {
+    const kept = (await repository.changes(from, branch.tip)).filter(({ path }) => bookkeeping.paths.includes(path));
+    const to = await repository.edit(branch.tip, new Map(kept.map(({ path, before }) => [path, before])));
+    return repository.replay({ from, to, onto });
+  };
+  // The worktree may hold earlier runs' stories already, and have changed them since. This run began at `base`.
+  const ownOnly = base !== fork && base !== branch.tip;
+  const merged = (await mergeSince(fork)) ?? (ownOnly ? await mergeSince(base) : undefined);
   if (!merged) {
     const see = `git diff ${fork.slice(0, 12)} ${branch.tip.slice(0, 12)}`;
     return `${started} Their work conflicts with yours, so it is only on the branch. See it with \`${see}\`.`;

@@ -50,7 +50,7 @@ export async function runPrd(
   const stories = plan.prd.stories.map((story) => resultOf(run, story));
   const fork = (await repository.mergeBase(request.head, plan.branch.tip)) ?? base;
   await addPatches(run, fork, stories);
-  const handedBack = await handBack(task, fork, plan);
+  const handedBack = await handBack(task, { fork, base }, plan);
   const { name: branch, note } = plan.branch;
   const checks = { runs: verifier.spent.runs, ms: Math.round(verifier.spent.ms) };
   const spent = { usage: await usageOf(services, task), ms: Date.now() - startedAt, checks };

@@ -22,10 +22,12 @@ test("stories that assist has implemented join its own change", async () => {
   const { task, told, subjects } = await delegate([
     bash("echo mine > src/mine.txt"),
     implement({ stories: ["A"] }),
+    bash("echo improved >> src/A.txt"),
     implement({ stories: ["B"] }),
   ]);
   expect(task.data.files).toEqual(["src/A.txt", "src/B.txt", "src/mine.txt", "tests/A.sh", "tests/B.sh"]);
-  expect(told[2]).toContain("now in your workspace");
+  expect(told[3]).toContain("now in your workspace");
+  expect(task.data.diff).toContain("+A\n+improved");
   expect(subjects()).toEqual(["A: Add A", "B: Add B"]);
 });
 
