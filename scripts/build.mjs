@@ -1,6 +1,6 @@
 // Bundles the package into dist/. Whatever the source reaches by import() becomes a chunk that loads on first use.
 import { mkdirSync, readdirSync, rmSync, writeFileSync } from "node:fs";
-import { basename } from "node:path";
+import { basename, parse } from "node:path";
 import { fileURLToPath } from "node:url";
 import { build, transform } from "esbuild";
 
@@ -32,6 +32,10 @@ const replacements = {
   name: "replacements",
   setup({ onResolve, onLoad }) {
     onResolve({ filter: /\/import-file\.ts$/ }, () => ({ path: "../load.cjs", external: true }));
+    // Ink would load React's debugger where DEV is set, and draw only the last frame where CI is.
+    onLoad({ filter: /ink.build.devtools\.js$|node_modules.is-in-ci.index\.js$/ }, () => ({
+      contents: "export default false;",
+    }));
     // Its translations are most of zod's size, and nothing selects one.
     onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' }));
   },
@@ -77,11 +81,13 @@ function buildLoader() {
   return build({ ...bundle, stdin: { contents, resolveDir: root }, format: "cjs", outfile: "dist/load.cjs" });
 }
 
-function buildThreads() {
+/** Each is an ES module of its own: a thread needs a file, and ink has a top-level await, which no chunk may. */
+function buildModules() {
   const threads = readdirSync("src", { recursive: true }).filter((file) => file.endsWith(".thread.ts"));
   return build({
     ...bundle,
-    entryPoints: threads.map((file) => ({ in: `src/${file}`, out: basename(file, ".ts") })),
+    entryPoints: [...threads, "tui/screen.tsx"].map((file) => ({ in: `src/${file}`, out: parse(file).name })),
+    define: { "process.env.NODE_ENV": '"production"' },
     outdir: "dist",
     plugins: [replacements],
     // Bundled CommonJS packages still require() Node's own modules.
@@ -92,7 +98,7 @@ function buildThreads() {
 }
 
 rmSync("dist", { recursive: true, force: true });
-const [chunkOf] = await Promise.all([buildChunks(), buildLoader(), buildThreads()]);
+const [chunkOf] = await Promise.all([buildChunks(), buildLoader(), buildModules()]);
 const [cli, library] = [chunkOf("src/cli/main.ts"), chunkOf("src/index.ts")];
 writeFileSync("dist/cli.cjs", `#!/usr/bin/env node\nrequire("./load.cjs").${cli.load};\n`, { mode: 0o755 });
 writeFileSync(

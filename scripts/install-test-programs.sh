@@ -32,6 +32,7 @@ from_npm() {
 
 from_conda vault vault
 from_conda postgres postgresql
+command -v tmux >/dev/null || from_conda tmux tmux
 
 from_npm typescript-language-server typescript-language-server@5 typescript@6
 from_npm pyright-langserver pyright@1.1

@@ -145,6 +145,9 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
   const resourcesOf = async (caller: Caller): Promise<Resources> => ({
     workspaces: workspacesOf(caller),
     models: await services.models.describe(),
+    modelChoices: await services.models.choices(),
+    // A fault in [navigation] is for a question to report, and must not take the card down.
+    languageServers: await services.languageServers.status(workspacesOf(caller)).catch(() => []),
   });
   const cards = new Cards({ settings, skills, sign, resourcesOf });
   const handler = new Handler({ tasks, cards, webhooks, log });

@@ -3,18 +3,24 @@ import { AgentCard } from "@a2a-js/sdk";
 import type { Caller } from "../base/caller.ts";
 import { packageFile } from "../base/package-files.ts";
 import type { Settings } from "../config/settings.ts";
+import type { ServerStatus } from "../lsp/language-servers.ts";
 import { inputSchemaOf, type SkillSet } from "../tasks/skill-set.ts";
 
 /** A2A has no field for a skill's input schema or a worker's resources, so they travel as extensions. */
 const INPUT_SCHEMAS = "urn:codetether:skill-input-schemas:v1";
-const RESOURCES = "urn:codetether:resources:v1";
+export const RESOURCES = "urn:codetether:resources:v1";
 
 interface CardJson {
   supportedInterfaces: { url: string; protocolBinding: string; protocolVersion: string }[];
   capabilities: object;
 }
 
-export type Resources = { workspaces: string[]; models: string[] };
+export type Resources = {
+  workspaces: string[];
+  models: string[];
+  modelChoices: string[];
+  languageServers: ServerStatus[];
+};
 
 export interface CardOptions {
   settings: Settings;
@@ -61,7 +67,7 @@ export class Cards {
         ? [
             {
               uri: RESOURCES,
-              description: "Your workspaces, and the models in use.",
+              description: "Your workspaces, the models in use and on offer, and the language servers.",
               params: await resourcesOf(caller),
             },
           ]

@@ -1,9 +1,9 @@
 import { BudgetSpent } from "../models/budget.ts";
-import type { Completion, Model, ToolCall, ToolDefinition } from "../models/model.ts";
+import type { Completion, Model, ToolDefinition } from "../models/model.ts";
 import { ModelError } from "../models/model-error.ts";
 import { estimateInputTokens } from "../models/usage.ts";
-import { oneLine } from "./clip.ts";
 import { compact } from "./compaction.ts";
+import { describeCall } from "./describe-call.ts";
 import type { AgentRun, Outcome } from "./role.ts";
 import { TextStream } from "./text-stream.ts";
 import { definitionOf } from "./tool.ts";
@@ -150,10 +150,4 @@ export class Loop {
     const { countedTokens, uncountedTokens } = this.#on.conversation;
     return (countedTokens ?? this.#fixedTokens) + uncountedTokens;
   }
-}
-
-/** The tool's name and its first text argument. */
-function describeCall(call: ToolCall): string {
-  const [, first = ""] = /:\s*"((?:[^"\\]|\\.){0,200})/.exec(call.arguments.slice(0, 1000)) ?? [];
-  return oneLine(`${call.name} ${first.replace(/\\[nrt]/g, " ").replace(/\\(["\\])/g, "$1")}`, 140);
 }

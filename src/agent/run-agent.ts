@@ -24,7 +24,7 @@ export async function runAgent<Output = undefined>(
   const known = conversation.outcomes.get(turn);
   if (known) return known as Outcome<Output>;
 
-  const model = await services.models.forRole(role.name);
+  const model = await services.models.forRole(role.name, task);
   const budget = run.budget ?? (await budgetFor(services, task));
   const slot = new Slot(task, budget);
   const lifetime = new RunLifetime(run.signal ?? task.signal);

@@ -21,10 +21,11 @@ export interface Connection {
 export async function withConnection<Result>(
   options: CommonOptions,
   use: (connection: Connection) => Promise<Result>,
+  writeLog = writeCommandLog,
 ): Promise<Result> {
   if ((options.workspace?.length ?? 0) > 1) throw new InputError("Give --workspace once: a task has one workspace.");
   if (!options.url)
-    return withWorker(options, (worker, workspace) => use({ client: worker.client(), worker, workspace }));
+    return withWorker(options, (worker, workspace) => use({ client: worker.client(), worker, workspace }), writeLog);
   const { WebSocketTransport } = await import("../a2a/websocket-transport.ts");
   const url = socketUrl(options.url);
   // The official client's event streams stop at 4 MB an event, and a WebSocket's do not.
@@ -35,11 +36,12 @@ export async function withConnection<Result>(
 export async function withWorker<Result>(
   options: CommonOptions,
   use: (worker: OpenWorker, workspace: string | undefined) => Promise<Result>,
+  writeLog = writeCommandLog,
 ): Promise<Result> {
   const { openWorker } = await import("../worker.ts");
   const sources = sourcesOf(options);
   const { name, flag } = chooseWorkspace(options.workspace?.[0], sources);
-  const worker = await openWorker({ ...sources, workspaces: flag ? [flag] : [], writeLog: writeCommandLog });
+  const worker = await openWorker({ ...sources, workspaces: flag ? [flag] : [], writeLog });
   return use(worker, name).finally(() => worker.close(AbortSignal.abort()));
 }
 

@@ -129,9 +129,10 @@ function updatedAt({ status }: TaskJson): string {
   return new Date(status.timestamp).toLocaleString("sv-SE");
 }
 
-function requestOf({ history: [first] }: TaskJson): string {
+export function requestOf({ history: [first] }: TaskJson): string {
   const { skill: _skill, workspace: _workspace, ...input } = dataIn(first?.parts) ?? {};
-  return textIn(first?.parts) || JSON.stringify(input);
+  const asked = [input.question, input.story, input.prd].find((value) => typeof value === "string");
+  return textIn(first?.parts) || asked || JSON.stringify(input);
 }
 
 function about(task: TaskJson): string {

@@ -44,6 +44,14 @@ export class Catalog {
     this.#env = env;
   }
 
+  get servers(): { name: string; extensions: string[]; install?: string }[] {
+    return this.#specs.map((spec) => ({
+      name: spec.name,
+      extensions: Object.keys(spec.languages),
+      ...(!this.#programOf(spec) && { install: spec.install }),
+    }));
+  }
+
   get extensions(): string[] {
     return [...new Set(this.#specs.flatMap((spec) => Object.keys(spec.languages)))];
   }

@@ -20,7 +20,17 @@ export interface AskOptions {
   onWait?(what: string): void;
 }
 
+export interface ServerStatus {
+  name: string;
+  extensions: string[];
+  /** How to get it, if it is not installed. */
+  install?: string;
+  running: { workspace: string; state: "starting" | "loading" | "busy" | "ready" }[];
+}
+
 export interface LanguageServers {
+  /** Every server that is set up, with its processes for these workspaces. Starts nothing. */
+  status(workspaces: readonly string[]): Promise<ServerStatus[]>;
   /** Answers in full, or says why the answer is partial. Throws an `InputError` where the question is at fault. */
   ask(workspace: Workspace, question: Question, options?: AskOptions): Promise<Answer>;
   /**
@@ -43,7 +53,19 @@ export function createLanguageServers(options: LanguageServerOptions): LanguageS
     if (closed) throw new Error("The language servers have been shut down.");
     return loaded;
   };
+  const catalog = lazy(
+    async () => new (await import("./catalog.ts")).Catalog(options.settings.navigation, options.env),
+  );
   return {
+    async status(workspaces): Promise<ServerStatus[]> {
+      const running = loaded?.running.filter(({ workspace }) => workspaces.includes(workspace)) ?? [];
+      return (await catalog()).servers.map((server) => ({
+        ...server,
+        running: running
+          .filter(({ name }) => name === server.name)
+          .map(({ workspace, state }) => ({ workspace, state })),
+      }));
+    },
     ask: async (workspace, question, how = {}) => (await navigator()).ask(workspace, question, how),
     beforeEdit: (workspace, path, signal) =>
       navigator().then(

@@ -8,7 +8,7 @@ import { Catalog } from "./catalog.ts";
 import { Refused, ServerLost } from "./connection.ts";
 import { reportOnEdit } from "./diagnostics.ts";
 import { Inquiry, OutOfTime } from "./inquiry.ts";
-import type { AskOptions, LanguageServerOptions } from "./language-servers.ts";
+import type { AskOptions, LanguageServerOptions, ServerStatus } from "./language-servers.ts";
 import { answer } from "./operations.ts";
 import type { Answer, Question } from "./questions.ts";
 import { ServerPool } from "./server-pool.ts";
@@ -21,6 +21,7 @@ const MAX_REPEATS = 3;
 const EDIT_TIMEOUT_MS = 10_000;
 
 interface Watched {
+  name: string;
   sources: Sources;
   /** One for each question under way. */
   stoppers: Set<(reason: unknown) => void>;
@@ -43,8 +44,16 @@ export class Navigator {
     this.#pool = new ServerPool({ maxServers: navigation.max_servers, idleMs: this.#idleMs, log: options.log });
   }
 
+  get running(): (ServerStatus["running"][number] & { name: string })[] {
+    return this.#pool.running.map(({ name, workspaceRoot, state }) => ({
+      name,
+      workspace: this.#watched.get(workspaceRoot)?.name ?? "",
+      state,
+    }));
+  }
+
   async ask(workspace: Workspace, question: Question, how: AskOptions & { timeoutMs?: number }): Promise<Answer> {
-    const watched = this.#watch(workspace.root);
+    const watched = this.#watch(workspace);
     const timeoutMs = how.timeoutMs ?? this.#options.settings.navigation.timeout_seconds * 1000;
     const startedAt = performance.now();
     const [stop, stopWaiting] = [new AbortController(), new AbortController()];
@@ -131,7 +140,7 @@ export class Navigator {
     }
   }
 
-  #watch(root: string): Watched {
+  #watch({ name, root }: Workspace): Watched {
     const known = this.#watched.get(root);
     clearTimeout(known?.idle);
     if (known) return known;
@@ -143,7 +152,7 @@ export class Navigator {
       matters: (path) => extensions.includes(extname(path)) || catalog.affectsServers(path) || path.endsWith("ignore"),
       excluded: data !== root && isWithin(root, data) ? data : undefined,
     });
-    const watched = { sources, stoppers: new Set<(reason: unknown) => void>() };
+    const watched = { name, sources, stoppers: new Set<(reason: unknown) => void>() };
     this.#watched.set(root, watched);
     return watched;
   }

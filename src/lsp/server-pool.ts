@@ -21,6 +21,8 @@ export interface Wanted {
 
 interface Slot {
   workspaceRoot: string;
+  /** Set once the process runs. */
+  name?: string;
   /** Resolves once the process runs, and `starting` once it is initialized. */
   launching: Promise<Session>;
   starting: Promise<Session>;
@@ -49,6 +51,13 @@ export class ServerPool {
 
   constructor(options: PoolOptions) {
     this.#options = options;
+  }
+
+  get running(): { name: string; workspaceRoot: string; state: "starting" | "loading" | "busy" | "ready" }[] {
+    return [...this.#slots.values()].flatMap(({ name, workspaceRoot, session, holders }) => {
+      const state = !session ? "starting" : !session.isReady ? "loading" : holders.size > 0 ? "busy" : "ready";
+      return name ? [{ name, workspaceRoot, state }] : [];
+    });
   }
 
   /** An initialized server, which stays until `holder` is released unless it fails or files force a restart. */
@@ -114,6 +123,7 @@ export class ServerPool {
     const pause = failures > 1 ? sleep(backoffMs(failures - 1, BACKOFF)) : Promise.resolve();
     const launching = pause.then(() => start(failures));
     const starting = launching.then(async (session) => {
+      slot.name = session.spec.name;
       await session.initialized;
       slot.session = session;
       void session.connection.ended.then(() => this.#remove(key, slot));

@@ -85,6 +85,8 @@ const KNOWN: Record<string, [number, number, number, number, number]> = {
   "openrouter/anthropic/claude-sonnet-5.6": [2, 10, 0.1, 2.5, 1000],
 };
 
+export const KNOWN_MODELS = Object.keys(KNOWN);
+
 /** The vendors' models that predate adaptive thinking or encrypted reasoning, and reject a request for it. */
 const WITHOUT_REASONING = /^anthropic\/claude-(3|\w+-4-([015]|\d{8})\b)|^openai\/(gpt-[34]|.*chat-latest)/;
 

@@ -63,7 +63,7 @@ export class Inquiry {
 
   static async start(services: AgentServices, task: SkillTask, pool: ReplPool): Promise<Inquiry> {
     const [model, budget, earlier] = await Promise.all([
-      services.models.forRole(subRole(services.settings)),
+      services.models.forRole(subRole(services.settings), task),
       budgetFor(services, task),
       task.journal<Entry>("rlm/cells").read(),
     ]);
@@ -110,7 +110,7 @@ export class Inquiry {
     const { settings, models, redactor } = this.#services;
     const { name, depth, signal } = place;
     const role = depth === 0 ? ROOT_ROLE : subRole(settings);
-    const limits = limitsFor(settings, await models.forRole(role), this.subCalls.model, depth);
+    const limits = limitsFor(settings, await models.forRole(role, this.#task), this.subCalls.model, depth);
     const cells = this.#earlier.flatMap((entry) => ("cell" in entry && entry.by === name ? [entry] : []));
     const session = new Session({
       pool: this.#pool,

@@ -6,6 +6,7 @@ import { NO_USAGE } from "../models/usage.ts";
 import type { SkillTask } from "../tasks/skill.ts";
 import { Verifier } from "../verify/verifier.ts";
 import type { Repository } from "../workspace/repository.ts";
+import { boardOf } from "./board.ts";
 import { handBack } from "./hand-back.ts";
 import { Lander } from "./landing.ts";
 import type { Story } from "./prd.ts";
@@ -36,7 +37,9 @@ export async function runPrd(
   // The first story's checkout is made while the gates run on the base.
   const warming =
     jobs.length > 0 && record.states.size === 0 && repository.worktree(worktreeName(1), plan.branch.tip, task.signal);
+  task.annotate({ board: boardOf(plan) });
   const [{ base, gates, startedAt }] = await Promise.all([open(run, verifier), warming]);
+  task.annotate({ redGates: gates.filter(({ redOnBase }) => redOnBase).map(({ name }) => name) });
 
   await schedule({
     jobs,

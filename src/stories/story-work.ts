@@ -13,6 +13,7 @@ import { type Review, review } from "../verify/review.ts";
 import type { Findings } from "../verify/verifier.ts";
 import type { Repository } from "../workspace/repository.ts";
 import type { Worktree } from "../workspace/worktree.ts";
+import type { StoryStanding } from "./board.ts";
 import CODER_PROMPT from "./coder.md?raw";
 import type { Lander, Landing } from "./landing.ts";
 import type { Story } from "./prd.ts";
@@ -261,6 +262,8 @@ export class StoryWork {
 
   #say(event: string, text: string): void {
     const { id } = this.story;
+    const standing: StoryStanding = { event, attempt: this.#state.attempt, usage: this.budget.usage };
+    this.run.task.annotate({ [`story:${id}`]: standing });
     this.run.task.progress(`${id}: ${text}`, { story: id, event, attempt: this.#state.attempt }).catch(() => {});
   }
 }

@@ -31,8 +31,8 @@ export function observedModels(models: Models, telemetry: Telemetry): Models {
   }
   return {
     ...models,
-    async forRole(role): Promise<Model> {
-      const model = await models.forRole(role);
+    async forRole(role, task): Promise<Model> {
+      const model = await models.forRole(role, task);
       // By prototype, so that the model's other fields stay live.
       return Object.assign(Object.create(model), {
         complete: (request: ModelRequest) => complete(model, role, request),

@@ -1,6 +1,14 @@
 import { parentPort, workerData } from "node:worker_threads";
 import TurndownService from "turndown";
 
+declare global {
+  /** What is used of turndown's elements. The project is compiled without the DOM's types. */
+  interface HTMLElement {
+    getAttribute(name: string): string | null;
+    readonly textContent: string | null;
+  }
+}
+
 const { html, url } = workerData as { html: string; url: string };
 
 const turndown = new TurndownService({ headingStyle: "atx", codeBlockStyle: "fenced", bulletListMarker: "-" })

@@ -90,7 +90,7 @@ describe.each(BINDINGS)("the official client over %s", (binding) => {
     const card = await client.transport.getExtendedAgentCard(GetExtendedAgentCardRequest.fromJSON({}), {
       serviceParameters: { "A2A-Version": "1.0" },
     });
-    expect(card.capabilities.extensions.at(-1).params).toEqual({ workspaces: ["app"], models: [] });
+    expect(card.capabilities.extensions.at(-1).params).toMatchObject({ workspaces: ["app"], models: [] });
   });
 });
 

@@ -47,6 +47,7 @@ export function createAnswerer(services: AgentServices): (task: Task) => Promise
     const { question, schema } = task.input;
     checkAnswerSchema(schema);
     const [{ intake, manifest }, inquiry] = await Promise.all([takeIn(task), Inquiry.start(services, task, pool)]);
+    if (!task.calledFrom) task.annotate({ input: { files: intake.files, bytes: intake.bytes } });
     const outcome = await inquiry.answer({ question, schema, manifest, skipped: intake.skipped });
     return present(outcome, inquiry, intake, await usageOf(services, task));
   };

@@ -43,7 +43,7 @@ export async function takeTurn(services: Services, task: Task): Promise<SkillRes
   const workspace = await workspaceFor(services, task, saved?.turn ?? earlier.at(-1));
   const found = workspace ? await repositoryOf(services, task, workspace) : "This caller may use no workspace.";
   const repository = typeof found === "string" ? undefined : found;
-  const { contextTokens } = await services.models.forRole("assist");
+  const { contextTokens } = await services.models.forRole("assist", task);
 
   const { messages, marks } = await sessions.history(
     saved?.marks.map(([taskId, entries]) => ({ taskId, entries })) ?? earlier,

@@ -19,7 +19,7 @@ export interface SessionSummary extends Subject {
   work: Work | undefined;
 }
 
-type Said =
+export type Said =
   | { role: "user" | "worker" | "summary"; text: string }
   | { role: "assistant"; text: string; calls: ToolCall[] }
   | { role: "tool"; id: string; text: string; failed?: boolean };

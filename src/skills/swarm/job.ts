@@ -27,7 +27,7 @@ type Checkpoint = Board & { base: string };
 export async function runJob(services: Services, task: Task): Promise<SkillResult> {
   const workspace = await services.workspaces.forTask(task);
   const repository = await repositoryOf(services, task, workspace);
-  const { contextTokens } = await services.models.forRole("swarm");
+  const { contextTokens } = await services.models.forRole("swarm", task);
   const board =
     (task.checkpoint as Checkpoint | undefined) ?? (await begin(task, workspace, repository, contextTokens));
   const checkouts = new Checkouts(services, task, workspace, repository, board.base);
@@ -35,6 +35,7 @@ export async function runJob(services: Services, task: Task): Promise<SkillResul
   const split =
     task.input.subtasks ?? (await planSubtasks(services, task, board.job, await checkouts.toRead(board.base)));
   const outline = split.map(({ id, writes, dependsOn }) => ({ id, writes, dependsOn }));
+  task.annotate({ subtasks: outline });
   await task.progress(`Subtasks: ${split.map(({ id }) => id).join(", ")}`, { subtasks: outline });
   const results = await new Members(services, task, board, checkouts).run(split);
 

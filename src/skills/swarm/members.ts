@@ -131,11 +131,7 @@ export class Members {
     task.signal.throwIfAborted();
     const begun = board.begun.find((known) => known.id === id) ?? { id, attempt: 1, from };
     if (!board.begun.includes(begun)) board.begun.push(begun);
-    await Promise.all([
-      task.save(board),
-      task.progress(`${id}: started`, { subtask: id, status: "working" }),
-      this.#publish(id, "in_progress"),
-    ]);
+    await Promise.all([task.save(board), this.#tell(id, "working", "started"), this.#publish(id, "in_progress")]);
     return begun;
   }
 
@@ -185,13 +181,19 @@ export class Members {
   async #end(result: SubtaskResult): Promise<SubtaskResult> {
     const { id, status, reason } = result;
     this.board.results.push(result);
-    const news = this.task.progress(`${id}: ${status}${reason ? `. ${reason}` : ""}`, { subtask: id, status });
+    const news = this.#tell(id, status, `${status}${reason ? `. ${reason}` : ""}`);
     await Promise.all([
       this.task.save(this.board),
       news,
       this.#publish(id, status === "done" ? "completed" : status, reason),
     ]);
     return result;
+  }
+
+  /** The metadata is for a watcher who comes late. */
+  #tell(id: string, status: string, text: string): Promise<void> {
+    this.task.annotate({ [`subtask:${id}`]: { status } });
+    return this.task.progress(`${id}: ${text}`, { subtask: id, status });
   }
 
   #publish(id: string, status: string, reason?: string): Promise<void> {
