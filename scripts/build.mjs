@@ -32,8 +32,8 @@ const replacements = {
   name: "replacements",
   setup({ onResolve, onLoad }) {
     onResolve({ filter: /\/import-file\.ts$/ }, () => ({ path: "../load.cjs", external: true }));
-    // Ink would load React's debugger where DEV is set, and draw only the last frame where CI is.
-    onLoad({ filter: /ink.build.devtools\.js$|node_modules.is-in-ci.index\.js$/ }, () => ({
+    // Ink would load React's debugger where DEV is set.
+    onLoad({ filter: /ink.build.devtools\.js$/ }, () => ({
       contents: "export default false;",
     }));
     // Its translations are most of zod's size, and nothing selects one.

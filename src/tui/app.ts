@@ -42,8 +42,13 @@ export class App implements KeyListener {
     this.models = modelPicker(backend);
   }
 
-  /** The task that what is typed goes to. */
+  /** The task that what is typed goes to. Of the skills, only `assist` can be steered. */
   get listener(): Followed | undefined {
+    const { atWork } = this;
+    return atWork?.question || atWork?.task?.metadata.skill === "assist" ? atWork : this.chat.working;
+  }
+
+  get atWork(): Followed | undefined {
     return this.screen === "Run" && this.run?.followed.hasEnded === false ? this.run.followed : this.chat.working;
   }
 

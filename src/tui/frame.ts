@@ -101,14 +101,16 @@ function placeholder({ listener, picker }: App): string {
   return listener ? "Type to steer it" : "Type a message, or / for commands";
 }
 
-function statusOf({ editor, listener, isOffline, screen, scroller }: App): string {
+function statusOf({ editor, atWork, isOffline, screen, scroller, shown }: App): string {
+  const isScrolled = shown && !scroller.showsEnd(shown.blocks, shown.height);
   const commands = commandsLike(editor.text);
   if (commands.length > 0) return dim(commands.join(" "));
-  if (isOffline || listener?.isOffline) return yellow("Lost the worker. Tasks are kept; reconnecting ...");
-  if (screen === "Chat" && !scroller.isFollowing) return yellow("Scrolled up. Ctrl-End goes to the end.");
-  if (listener?.question) return yellow("Waiting for your answer");
-  if (!listener) return dim("Tab: screens · Ctrl-O: unfold · /help");
-  const ms = Date.now() - listener.startedAt;
+  if (isOffline || atWork?.isOffline) return yellow("Lost the worker. Tasks are kept; reconnecting ...");
+  if (screen === "Chat" && isScrolled) return yellow("Scrolled up. Ctrl-End goes to the end.");
+  if (atWork?.question) return yellow("Waiting for your answer");
+  if (!atWork && isScrolled) return dim("PgDn shows more");
+  if (!atWork) return dim("Tab: screens · Ctrl-O: unfold · /help");
+  const ms = Date.now() - atWork.startedAt;
   const hint = screen === "Chat" ? " · Esc interrupts" : screen === "Run" ? " · Ctrl-X cancels" : "";
   return `${cyan(SPINNER[Math.floor(ms / 250) % SPINNER.length] ?? "")} Working${dim(` ${Math.floor(ms / 1000)} s${hint}`)}`;
 }

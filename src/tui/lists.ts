@@ -52,7 +52,10 @@ export function serverLines(servers: ServerStatus[], width: number): string[] {
       : [[name, install ? stateCell("missing") : "  not running", "", extensions.join(" ")]],
   );
   const advice = servers.flatMap(({ name, install }) => (install ? `To install ${name}: ${install}` : []));
-  const notes = ["A server starts at the first question about one of its files, and stops when idle.", ...advice];
+  const notes = [
+    "A server starts at the first question about one of its files, and stops when idle. Each worktree has its own.",
+    ...advice,
+  ];
   return [
     ...table(["SERVER", "STATE", "WORKSPACE", "FILES"], rows, width),
     "",

@@ -77,16 +77,15 @@ class Terminal {
   async run(app: App, open: typeof openScreen): Promise<void> {
     const { stdin, stdout } = process;
     const screen = open(stdout);
-    // Ink ends its last line, which on the bottom row would scroll the screen.
     this.#draw = () =>
-      screen.draw(frameOf(app, Math.max(SMALLEST.columns, stdout.columns), Math.max(SMALLEST.rows, stdout.rows) - 1));
+      screen.draw(frameOf(app, Math.max(SMALLEST.columns, stdout.columns), Math.max(SMALLEST.rows, stdout.rows)));
     const resize = (): void => {
       screen.reset();
       this.redraw();
     };
     let refreshing: Promise<unknown> | undefined;
     const timers = [
-      setInterval(() => app.listener && this.redraw(), SPIN_MS),
+      setInterval(() => app.atWork && this.redraw(), SPIN_MS),
       setInterval(() => {
         refreshing ??= app.refresh().finally(() => (refreshing = undefined));
       }, REFRESH_MS),

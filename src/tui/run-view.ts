@@ -27,7 +27,7 @@ export function runLines(run: Run, layout: Layout, height: number): string[] {
   const sections = [
     [
       `${paint(label)}  ${bold(cut(String(skill), 30))}  ${dim(cut(task.id, 40))}`,
-      cut(requestOf(task), width),
+      task.history.length > 0 ? cut(requestOf(task), width) : "",
       usage ? dim(cut(describeUsage(usage as Usage), width)) : "",
     ].filter(Boolean),
     question ? paragraph(question.text, width, yellow) : [],

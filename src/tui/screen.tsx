@@ -1,12 +1,11 @@
 // Built as an ES module of its own, so it may share types with the rest but no class or state.
-import { Writable } from "node:stream";
-import { Box, type Instance, render, Text } from "ink";
+import { Box, renderToString, Text } from "ink";
 import type { ReactNode } from "react";
 import type { Frame } from "./frame.ts";
 
-/** The alternate screen, with pastes marked. */
-const ENTER = "\x1b[?1049h\x1b[?2004h";
-const LEAVE = "\x1b[?2004l\x1b[?1049l\x1b[?25h";
+/** The alternate screen, with pastes marked, no cursor, and no wrapping where the terminal finds a row wider than we do. */
+const ENTER = "\x1b[?1049h\x1b[?2004h\x1b[?25l\x1b[?7l";
+const LEAVE = "\x1b[?7h\x1b[?2004l\x1b[?1049l\x1b[?25h";
 const CLEAR = "\x1b[2J\x1b[H";
 
 export interface Screen {
@@ -16,39 +15,22 @@ export interface Screen {
   close(): void;
 }
 
+/** Ink lays a frame out, and only the rows that changed are written. Its own updates lose their place on a full screen. */
 export function openScreen(terminal: NodeJS.WriteStream): Screen {
-  let ink: Instance | undefined;
-  // Told of a resize or of the height, ink would wipe the scrollback to redraw a frame that no longer fits.
-  const output = new Writable({
-    write(chunk, _encoding, done): void {
-      terminal.write(chunk);
-      done();
-    },
-  });
-  const reset = (): void => {
-    ink?.unmount();
-    ink = undefined;
-    terminal.write(CLEAR);
-  };
+  let drawn: string[] = [];
   terminal.write(ENTER + CLEAR);
   return {
     draw(frame): void {
-      const stdout = Object.assign(output, { isTTY: true, columns: frame.columns, rows: Number.POSITIVE_INFINITY });
-      const options = {
-        stdout: stdout as NodeJS.WriteStream,
-        patchConsole: false,
-        exitOnCtrlC: false,
-        incrementalRendering: true,
-        maxFps: 120,
-      };
-      if (ink) ink.rerender(<View {...frame} />);
-      else ink = render(<View {...frame} />, options);
+      const rows = renderToString(<View {...frame} />, { columns: frame.columns }).split("\n");
+      const changes = rows.map((row, index) => (row === drawn[index] ? "" : `\x1b[${index + 1}H\x1b[2K${row}`));
+      drawn = rows;
+      terminal.write(changes.join(""));
     },
-    reset,
-    close(): void {
-      reset();
-      terminal.write(LEAVE);
+    reset(): void {
+      drawn = [];
+      terminal.write(CLEAR);
     },
+    close: () => void terminal.write(LEAVE),
   };
 }
 

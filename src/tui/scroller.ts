@@ -13,8 +13,8 @@ interface Position {
 export class Scroller {
   #top: Position | undefined;
 
-  get isFollowing(): boolean {
-    return this.#top === undefined;
+  showsEnd(blocks: Blocks, height: number): boolean {
+    return !this.#top || !isBefore(this.#top, lastTop(blocks, height));
   }
 
   toStart(): void {

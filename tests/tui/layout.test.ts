@@ -85,7 +85,7 @@ test("a long session lays out only what is in sight, and stays put when scrolled
   blocks.length++;
   expect(scroller.window(blocks, 3)).toEqual(["4996b", "4997a", "4997b"]);
   scroller.by(100, blocks, 3);
-  expect(scroller.isFollowing).toBe(true);
+  expect(scroller.showsEnd(blocks, 3)).toBe(true);
   expect(asked.size).toBeLessThan(10);
 });
 
