@@ -86,3 +86,23 @@ if ! python3 -m pytest --version >/dev/null 2>&1; then
   echo "The tests of Python projects need pytest: python3 -m pip install pytest" >&2
   exit 1
 fi
+
+# What the specialists' checks run.
+from_conda cargo-audit cargo-audit
+from_conda cargo-llvm-cov cargo-llvm-cov
+# Coverage files can be read only by the LLVM that rustc was built on.
+from_conda llvm-cov "llvm-tools=$(rustc -vV | sed -nE 's/^LLVM version: ([0-9]+).*/\1/p')"
+ln -sf "$tools/conda/llvm-cov/bin/llvm-profdata" "$tools/bin/"
+from_conda ruff ruff
+from_conda golangci-lint --no-deps golangci-lint
+from_conda perf linux-perf
+from_npm jscpd jscpd@5
+from_npm oxlint oxlint@1
+from_npm c8 c8@10
+if [ ! -x "$tools/bin/lizard" ]; then
+  python3 -m venv "$tools/python"
+  "$tools/python/bin/pip" install --quiet pytest pytest-benchmark coverage pip-audit lizard
+  ln -sf "$tools/python/bin/"{pip-audit,lizard} "$tools/bin/"
+fi
+[ -x "$tools/bin/govulncheck" ] || GOBIN="$tools/bin" PATH="$PATH:$tools/bin" go install golang.org/x/vuln/cmd/govulncheck@latest
+[ -x "$tools/bin/similarity-rs" ] || cargo install --quiet --debug --locked --root "$tools" similarity-rs

@@ -24,6 +24,7 @@ import { createKeys, type KeyStore } from "./secrets/keys.ts";
 import { BUILT_IN_SKILLS } from "./skills/built-in.ts";
 import { peerSkills } from "./skills/handoff/skill.ts";
 import type { Services } from "./skills/services.ts";
+import { operatorRoles } from "./skills/specialist-skill.ts";
 import { openStore, type Store } from "./store/store.ts";
 import { type Abilities, abilitiesOf } from "./tasks/abilities.ts";
 import type { TaskClient } from "./tasks/follow-task.ts";
@@ -106,7 +107,11 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
   const services = createServices(basics, { store, keys, skills, audit });
   try {
     const routed = peerSkills(services);
-    const local = [...BUILT_IN_SKILLS.map((make): [Skill, string] => [make(services), "codetether"]), ...ownSkills];
+    const local = [
+      ...BUILT_IN_SKILLS.map((make): [Skill, string] => [make(services), "codetether"]),
+      ...operatorRoles(services).map((skill): [Skill, string] => [skill, "[roles]"]),
+      ...ownSkills,
+    ];
     for (const [skill, origin] of local)
       if (!routed.some(({ id }) => id === skill?.id)) await skills.add(skill, origin);
     for (const skill of routed) await skills.add(skill, "[peers]");

@@ -32,6 +32,8 @@ function keysAt(schema: z.core.$ZodType | undefined, path: readonly PropertyKey[
   switch (def.type) {
     case "object":
       return step === undefined ? Object.keys(def.shape) : keysAt(def.shape[String(step)], rest);
+    case "lazy":
+      return keysAt(def.getter(), path);
     case "record":
       return keysAt(def.valueType, rest);
     case "array":

@@ -25,6 +25,20 @@ const model = z.strictObject({
     .optional(),
 });
 
+/** With a prompt, it is a specialist of the operator's own, and a skill of that name. */
+const role = z
+  .strictObject({
+    model: modelName.optional(),
+    prompt: z.string().min(1).optional(),
+    description: z.string().optional(),
+    writes: z.boolean().optional(),
+    check: z.string().optional(),
+  })
+  .refine(
+    ({ prompt, model, ...rest }) => prompt || (model && Object.keys(rest).length === 0),
+    "give a model alone, or a prompt",
+  );
+
 const mcpServer = (path: PathSetting) =>
   z
     .strictObject({
@@ -43,7 +57,7 @@ const mcpServer = (path: PathSetting) =>
 export const modelSettings = (path: PathSetting) => ({
   model: modelName.optional(),
   fallback_model: modelName.optional(),
-  roles: z.record(z.string(), z.strictObject({ model: modelName })).default({}),
+  roles: z.record(z.string(), role).default({}),
   providers: z.record(z.string(), provider).default({}),
   models: z.record(modelName, model).default({}),
   budget: z

@@ -5,6 +5,7 @@ import { navigationSettings } from "./navigation-settings.ts";
 import { orchestratorSettings } from "./orchestrator-settings.ts";
 import { rlmSettings } from "./rlm-settings.ts";
 import type { PathSetting } from "./setting-types.ts";
+import { specialistSettings } from "./specialist-settings.ts";
 import { workspaceSettings } from "./workspace-settings.ts";
 
 export const settingsSchema = (path: PathSetting) =>
@@ -15,6 +16,7 @@ export const settingsSchema = (path: PathSetting) =>
     ...workspaceSettings(path),
     ...navigationSettings(path),
     ...rlmSettings(path),
+    ...specialistSettings(path),
   });
 
 /** Settings as they are written in the file. */

@@ -27,6 +27,7 @@ export interface CheckResult {
   swallowed: boolean;
   /** Committed files that differed once it had run. */
   rewrote: string[];
+  timedOut: boolean;
   ms: number;
 }
 
@@ -42,6 +43,8 @@ export interface CheckRunnerOptions {
   timeoutMs: number;
   fetch: GuardedFetch;
   signal: AbortSignal;
+  /** The name of its worktree, which no other runner of the repository may use meanwhile. */
+  checkout?: string;
 }
 
 const MAX_OUTPUT_BYTES = 32 * 1024 * 1024;
@@ -70,6 +73,18 @@ export class CheckRunner {
       const checkout = await this.#checkOut(tree, { built: roleOf(gate) === "test" });
       return (await this.#command(checkout, gate.command)).result;
     });
+  }
+
+  /** Runs a gate whether or not its result is known, and keeps none. */
+  async rerun(tree: string, gate: Gate, timeoutMs?: number): Promise<CheckResult> {
+    return (await this.#command(await this.#checkOut(tree, { built: true }), gate.command, ".", timeoutMs)).result;
+  }
+
+  /** Lends the checkout, which is cleaned before its next use. */
+  async lend<T>(tree: string, work: (checkout: Worktree) => Promise<T>): Promise<T> {
+    const checkout = await this.#checkOut(tree, { built: false });
+    this.#holds = undefined;
+    return work(checkout);
   }
 
   async failingSteps(tree: string, steps: readonly Step[]): Promise<(StepResult & { step: Step })[]> {
@@ -122,7 +137,7 @@ export class CheckRunner {
       // Every tree gets a commit of the same look, so a test can't tell from git which run it is in.
       const commit = await repository.commit(tree, this.#parent, "Check");
       await mkdir(this.#folder, { recursive: true });
-      this.#checkout = await repository.cleanWorktree("checks", commit, signal, tree);
+      this.#checkout = await repository.cleanWorktree(this.#options.checkout ?? "checks", commit, signal, tree);
       this.#holds = { tree, ran: new Set() };
     }
     const { ran } = this.#holds;
@@ -154,8 +169,13 @@ export class CheckRunner {
     return { problem, run: result };
   }
 
-  async #command(checkout: Worktree, command: string, cwd = "."): Promise<{ result: CheckResult; output: string }> {
-    const { repository, timeoutMs, signal } = this.#options;
+  async #command(
+    checkout: Worktree,
+    command: string,
+    cwd = ".",
+    timeoutMs = this.#options.timeoutMs,
+  ): Promise<{ result: CheckResult; output: string }> {
+    const { repository, signal } = this.#options;
     // Made afresh, so that no command finds a report, or a link in place of the hook, that an earlier one left.
     const reports = join(checkout.scratch, "tmp", ".reports");
     await rm(reports, { recursive: true, force: true });
@@ -192,7 +212,7 @@ export class CheckRunner {
       ? `It was stopped after ${Math.round(timeoutMs / 1000)} s.`
       : `It exited with ${ended.exitCode}.`;
     const problem = ok && tests.failed.length === 0 ? "" : `${how}\n${excerpt(output)}`.trim();
-    const noted = { replaced, endedBy, swallowed: swallowed !== undefined, rewrote };
+    const noted = { replaced, endedBy, swallowed: swallowed !== undefined, rewrote, timedOut: ended.timedOut };
     return { result: { ok, problem, tests, ...noted, ms: Math.round(ended.durationMs) }, output };
   }
 }

@@ -1,4 +1,5 @@
 import PQueue from "p-queue";
+import type { Worktree } from "../workspace/worktree.ts";
 import { type CheckResult, CheckRunner, type CheckRunnerOptions } from "./check-runner.ts";
 import { type Demands, describeStep, type Gate } from "./checks.ts";
 import { compareWithOldBar } from "./old-bar.ts";
@@ -42,6 +43,16 @@ export class Verifier {
   /** Every gate's result on a tree. */
   survey(tree: string): Promise<{ gate: Gate; result: CheckResult }[]> {
     return this.#turns.add(() => this.#survey(tree));
+  }
+
+  /** Runs a gate again, or on a tree whose result is not worth keeping. */
+  rerun(tree: string, gate: Gate, timeoutMs?: number): Promise<CheckResult> {
+    return this.#turns.add(() => this.#runner.rerun(tree, gate, timeoutMs));
+  }
+
+  /** Lends a clean checkout of a tree, with the compilers' caches warm. */
+  inCheckout<T>(tree: string, work: (checkout: Worktree) => Promise<T>): Promise<T> {
+    return this.#turns.add(() => this.#runner.lend(tree, work));
   }
 
   verify(candidate: Candidate, demands: Omit<Demands, "gates">): Promise<Verdict> {

@@ -56,6 +56,7 @@ export async function handOff(services: Services, task: SkillTask, request: Hand
   const verification = await check(work, patch, {
     wording: `${request.text}\n${task.text}\n${JSON.stringify(request.input ?? {})}`,
     claimsProof,
+    isAhead: request.skill === "write-tests" && request.input?.ahead === true,
     peer: request.peer,
   });
 

@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import type { SkillTask, TaskPart } from "../../tasks/skill.ts";
 import { findGates } from "../../verify/gates.ts";
 import { type Findings, Verifier } from "../../verify/verifier.ts";
@@ -21,6 +22,8 @@ interface Claim {
   wording: string;
   /** The peer says that stories passed, so some test must go from red to green. */
   claimsProof: boolean;
+  /** It was asked for tests of code that is not written yet, which can't pass the gates. */
+  isAhead: boolean;
 }
 
 /** This side of a handoff: the work that goes out as a patch, and where a patch that comes back is judged and put. */
@@ -75,6 +78,22 @@ export class LocalWork {
     if (!tree) return { ok: false, reason: `Its patch does not apply to commit ${commit.slice(0, 12)}.` };
     if (tree === base && !claim.claimsProof)
       return { ok: true, proof: null, summary: "Its patch adds nothing to what is here." };
+    if (claim.isAhead && this.#worktree) {
+      const { Project } = await import("../../specialists/project.ts");
+      const { problemWithTestsAhead } = await import("../../specialists/tests/ahead.ts");
+      const reason = await problemWithTestsAhead(
+        await Project.of(this.#services, repository, commit, this.#task),
+        base,
+        tree,
+      );
+      if (reason) return { ok: false, reason };
+      await this.#land(repository, { commit, tree }, claim.peer);
+      return {
+        ok: true,
+        proof: null,
+        summary: "Its tests fail here without the feature, and are now in your workspace.",
+      };
+    }
     const { gates } = await findGates(repository, commit, []);
     if (gates.length === 0)
       return { ok: false, reason: "The workspace has no gate to verify its patch with. Set `gates` in its settings." };
@@ -86,6 +105,8 @@ export class LocalWork {
       fetch,
       timeoutMs: settings.implement.gate_minutes * 60_000,
       signal: this.#task.signal,
+      // Handoffs from several worktrees may be verified at once.
+      checkout: `checks-${hash("sha256", this.#worktree?.root ?? "").slice(0, 8)}`,
     });
     const verdict = await verifier.verify(
       { base, tree, bookkeeping: [] },
