@@ -141,9 +141,9 @@ test("every role can be a peer's", async () => {
 
 test("the plan command saves a PRD, and bad input is named", async () => {
   const rig = await rigWith(team());
-  const config = ["--config", settingsFile({ root: rig.root, settings: rig.setup.settings })];
+  const config = ["--config", settingsFile({ root: rig.root, settings: rig.setup.settings }).config];
   const planned = await runCli(["plan", "Add letters.", "--prd", "prd.json", ...config], { cwd: rig.root });
-  expect(planned.stdout).toContain("## a: Add a");
+  expect(planned.stdout, planned.stderr).toContain("## a: Add a");
   expect(JSON.parse(readFileSync(join(rig.root, "prd.json"), "utf8")).user_stories).toHaveLength(1);
   for (const [input, named] of [
     [{ skill: "code" }, "text: say what is wanted"],

@@ -70,10 +70,13 @@ export function pipAudit(report: string): Alert[] {
 export function govulncheck(report: string): Alert[] {
   const frame = z.object({ module: text, function: text.optional() });
   const message = z.object({
+    config: z.object({ db_last_modified: text.optional() }).optional(),
     osv: z.object({ id: text, summary: text.default("") }).optional(),
     finding: z.object({ osv: text, fixed_version: text.optional(), trace: z.tuple([frame], frame) }).optional(),
   });
   const messages = parse(z.array(message), `[${report.replaceAll("\n}\n{", "\n},{")}]`);
+  // Given an empty folder, it finds nothing and succeeds.
+  if (!messages[0]?.config?.db_last_modified?.startsWith("2")) throw new Error("Its database holds no advisories.");
   const summaries = new Map(messages.map(({ osv }) => [osv?.id, osv?.summary]));
   const alerts = new Map<string, Alert>();
   for (const {
