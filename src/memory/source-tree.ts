@@ -1,10 +1,11 @@
+import { closeSync, constants, fstatSync, openSync, readFileSync, readlinkSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { InputError } from "../base/errors.ts";
 import { entriesOf } from "../rlm/input/listing.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { about, withFile } from "../tools/workspace-files.ts";
 import type { Workspace, Workspaces } from "../workspace/workspaces.ts";
 
+const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = constants;
 const LARGEST_SOURCE_MB = 2;
 const LARGEST_REPORT_MB = 200;
 
@@ -34,19 +35,25 @@ export async function treeOf(
   return {
     root,
     paths,
-    read: (path) => readText(`${root}/${path}`, LARGEST_SOURCE_MB),
+    read: async (path) => readText(`${root}/${path}`, LARGEST_SOURCE_MB),
     async readReport(path): Promise<string> {
       const real = await workspaces.locate(workspace, path);
       if (!(await stat(real).catch(() => undefined))?.isFile())
         throw new InputError(`There is no file ${path} in the workspace.`);
-      return readText(real, LARGEST_REPORT_MB).catch(about(path));
+      return readText(real, LARGEST_REPORT_MB);
     },
   };
 }
 
-function readText(real: string, mostMb: number): Promise<string> {
-  return withFile(real, "read", async (file, size) => {
-    if (size > mostMb * 2 ** 20) throw new InputError(`The file is over the limit of ${mostMb} MB.`);
-    return new TextDecoder().decode(await file.readFile()).replaceAll("\r\n", "\n");
-  });
+/** Synchronous, as the thread pool would take longer than the reading. Callers yield between files. */
+function readText(real: string, mostMb: number): string {
+  const file = openSync(real, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
+  try {
+    // A command in a worktree could swap a folder for a link after the listing. Only Linux can say what was opened.
+    if (process.platform === "linux" && readlinkSync(`/proc/self/fd/${file}`) !== real) throw new InputError("The file moved while it was being opened.");
+    if (fstatSync(file).size > mostMb * 2 ** 20) throw new InputError(`The file is over the limit of ${mostMb} MB.`);
+    return new TextDecoder().decode(readFileSync(file)).replaceAll("\r\n", "\n");
+  } finally {
+    closeSync(file);
+  }
 }

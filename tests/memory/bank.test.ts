@@ -144,6 +144,7 @@ describe("usage", () => {
     const { bank, root, dataDir } = await bankRig();
     const other = await bankRig({}, { root, dataDir });
     const id = await bank.storePattern(pattern());
+    // Two SQLite connections of one process would wait for each other on its only thread.
     if (!other.worker.store.fleet)
       for (const each of [bank, other.bank])
         await Promise.all(Array.from({ length: 10 }, () => each.updateUsage(id, "app", { success: true })));

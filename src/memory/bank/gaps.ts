@@ -1,3 +1,4 @@
+import { setImmediate as nextTurn } from "node:timers/promises";
 import { coverageOf, readCoverage } from "../coverage-reports.ts";
 import { Modules } from "../extract/modules.ts";
 import type { CodeSignature, PatternMatch } from "../pattern.ts";
@@ -27,6 +28,7 @@ export async function gapsIn(tree: SourceTree, report: string): Promise<{ gaps: 
   for (const [file, { lines, missedBranches, functions }] of coverage) {
     const isWhole = missedBranches.size === 0 && [...lines.values(), ...functions.values()].every(Boolean);
     if (isWhole || !SCRIPT_FILE.test(file)) continue;
+    await nextTurn();
     const summary = await modules.read(file).catch(() => void unread.push(file));
     const text = summary ? (await tree.read(file)).split("\n") : [];
     for (const definition of summary?.definitions ?? []) {

@@ -1,4 +1,5 @@
 import { isAbsolute, posix, relative } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import * as z from "zod";
 import { InputError, messageOf } from "../../base/errors.ts";
 import { type Extraction, type ExtractionOptions, extractFiles, extractionSchema } from "../extract/extract-files.ts";
@@ -175,7 +176,10 @@ export class ReasoningBank {
   async recordTestRuns(runs: readonly TestRun[], projectId?: string): Promise<(string | null)[]> {
     const valid = checked(runsSchema, runs, "The test results");
     const ids: (string | null)[] = [];
-    for (const run of valid) ids.push((await this.#shelf.identify(termsFor(run))) ?? null);
+    for (const run of valid) {
+ ids.push((await this.#shelf.identify(termsFor(run))) ?? null);
+ await nextTurn();
+}
     await this.updateUsageBatch(
       valid.flatMap(({ passed, duration, coverageDelta, errors }, index) => {
         const [patternId, result] = [

@@ -1,4 +1,5 @@
 import { isAbsolute, relative } from "node:path";
+import { setImmediate as nextTurn } from "node:timers/promises";
 import picomatch from "picomatch";
 import * as z from "zod";
 import { isWithin } from "../../base/contained-path.ts";
@@ -112,6 +113,7 @@ export async function extractFiles(shelf: Shelf, tree: SourceTree, run: Extracti
   }
 
   for (const file of files) {
+    await nextTurn();
     signal?.throwIfAborted();
     const [patterns, problems] = await extract(file).catch((error: unknown): [TestPattern[], string[]] => {
       if (error instanceof InputError) return [[], [error.message]];
