@@ -50,7 +50,8 @@ function readText(real: string, mostMb: number): string {
   const file = openSync(real, O_RDONLY | O_NOFOLLOW | O_NONBLOCK);
   try {
     // A command in a worktree could swap a folder for a link after the listing. Only Linux can say what was opened.
-    if (process.platform === "linux" && readlinkSync(`/proc/self/fd/${file}`) !== real) throw new InputError("The file moved while it was being opened.");
+    if (process.platform === "linux" && readlinkSync(`/proc/self/fd/${file}`) !== real)
+      throw new InputError("The file moved while it was being opened.");
     if (fstatSync(file).size > mostMb * 2 ** 20) throw new InputError(`The file is over the limit of ${mostMb} MB.`);
     return new TextDecoder().decode(readFileSync(file)).replaceAll("\r\n", "\n");
   } finally {

@@ -177,9 +177,9 @@ export class ReasoningBank {
     const valid = checked(runsSchema, runs, "The test results");
     const ids: (string | null)[] = [];
     for (const run of valid) {
- ids.push((await this.#shelf.identify(termsFor(run))) ?? null);
- await nextTurn();
-}
+      ids.push((await this.#shelf.identify(termsFor(run))) ?? null);
+      await nextTurn();
+    }
     await this.updateUsageBatch(
       valid.flatMap(({ passed, duration, coverageDelta, errors }, index) => {
         const [patternId, result] = [
