@@ -5,6 +5,7 @@ import { addAgentCommands } from "./agent-commands.ts";
 import { addNavigationCommands } from "./navigation-commands.ts";
 import { addPatternCommands } from "./pattern-commands.ts";
 import { addRlmCommands } from "./rlm-commands.ts";
+import { addSetupCommands } from "./setup-commands.ts";
 import { addSpecialistCommands } from "./specialist-commands.ts";
 import { addStoreCommands } from "./store-commands.ts";
 import { addStoryCommands } from "./story-commands.ts";
@@ -22,6 +23,7 @@ const program = new Command("codetether")
   })
   .showHelpAfterError("Add --help to see the usage.")
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.usage));
+addSetupCommands(program);
 addWorkerCommands(program);
 addRlmCommands(program);
 addAgentCommands(program);

@@ -52,11 +52,15 @@ export function loadSettings(sources: SettingsSources): Settings {
   return { ...settings, data_dir: settings.data_dir ?? resolve(cwd, dataHome, "codetether"), file };
 }
 
-function findFile({ config, env, cwd }: SettingsSources): string | undefined {
-  const named = config ?? env.CODETETHER_CONFIG;
-  if (named) return resolve(cwd, named);
-  const usual = resolve(cwd, env.XDG_CONFIG_HOME || join(env.HOME ?? homedir(), ".config"), "codetether/config.toml");
-  return existsSync(usual) ? usual : undefined;
+/** Where the settings file is, or would be. */
+export function settingsFileOf({ config, env, cwd }: SettingsSources): string {
+  const configHome = env.XDG_CONFIG_HOME || join(env.HOME ?? homedir(), ".config");
+  return resolve(cwd, (config ?? env.CODETETHER_CONFIG) || join(configHome, "codetether/config.toml"));
+}
+
+function findFile(sources: SettingsSources): string | undefined {
+  const file = settingsFileOf(sources);
+  return (sources.config ?? sources.env.CODETETHER_CONFIG) || existsSync(file) ? file : undefined;
 }
 
 function readToml(file: string): Table {

@@ -28,7 +28,7 @@ export class OrchestratorHttp {
   headers: Record<string, string> = {};
   readonly #dispatcher: Agent;
 
-  constructor({ ca }: LinkContext) {
+  constructor({ ca }: Pick<LinkContext, "ca">) {
     this.#dispatcher = new Agent({
       connect: { ca },
       headersTimeout: TIMEOUT_MS,
