@@ -77,6 +77,7 @@ export interface OpenWorker extends Worker {
   store: Store;
   keys: KeyStore;
   audit: Audit;
+  recovery: Recovery;
 }
 
 /** Opens a worker. Throws, naming the cause, if the settings, the data folder or a skill can't be used. */
@@ -188,6 +189,7 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
     store,
     keys,
     audit,
+    recovery,
     async listen(): ReturnType<Worker["listen"]> {
       const access = new Access(settings, env, redactor);
       const [{ listen }] = await Promise.all([import("./a2a/server.ts"), keys.load()]);

@@ -42,6 +42,7 @@ export async function withWorker<Result>(
   const sources = sourcesOf(options);
   const { name, flag } = chooseWorkspace(options.workspace?.[0], sources);
   const worker = await openWorker({ ...sources, workspaces: flag ? [flag] : [], writeLog });
+  await worker.recovery.failAbandoned();
   return use(worker, name).finally(() => worker.close(AbortSignal.abort()));
 }
 

@@ -32,7 +32,10 @@ export function addCommand(parent: Command, usage: string, description: string, 
 
 /** A command that works on a worker in this process, or with --url on a running one. */
 export function addClientCommand(parent: Command, usage: string, description: string, examples: string[]): Command {
-  return addCommand(parent, usage, description, examples).option("--url <url>", "use the worker that is running there");
+  return addCommand(parent, usage, description, examples).option(
+    "--url <url>",
+    "use the worker that is running there, with its workspaces",
+  );
 }
 
 /** A command that runs one task. Its action calls `runTask` (run-task.ts). */

@@ -42,6 +42,11 @@ export class Recovery {
     return this.#sweeps.stop();
   }
 
+  /** For a machine where no daemon runs: fails the tasks of commands that were killed, and resumes nothing. */
+  async failAbandoned(): Promise<void> {
+    if (!this.#options.store.fleet) await this.#sweep({ skills: {}, workspaces: [] }, "debug");
+  }
+
   /** Resumes tasks that have just been adopted, or fails those that should not run again. */
   async carryOn(adopted: OwnedTask[]): Promise<void> {
     // The last to start before a crash is its likeliest cause.
@@ -65,17 +70,17 @@ export class Recovery {
     for (const task of suspects.sort(suspicion)) this.#suspects = this.#suspects.then(() => this.#resumeAlone(task));
   }
 
-  async #sweep(): Promise<void> {
+  async #sweep(given?: Abilities, level: "warn" | "debug" = "warn"): Promise<void> {
     const { store, runner } = this.#options;
     const adopted: OwnedTask[] = [];
-    let abilities: Abilities | undefined;
+    let abilities = given;
     try {
       for (const owner of await store.tasks.deadOwners()) {
         const ids: string[] = [];
         for (const { id } of await store.tasks.ownedBy(owner)) {
           if (this.#passedOver.has(id)) continue;
           abilities ??= await this.#options.abilities();
-          if (await this.#canRun(id, abilities)) ids.push(id);
+          if (await this.#canRun(id, abilities, level)) ids.push(id);
         }
         while (ids.length > 0) adopted.push(...(await runner.adopt(ids.splice(0, ADOPTION_BATCH), owner)));
       }
@@ -84,12 +89,12 @@ export class Recovery {
     }
   }
 
-  async #canRun(id: string, abilities: Abilities): Promise<boolean> {
+  async #canRun(id: string, abilities: Abilities, level: "warn" | "debug"): Promise<boolean> {
     const { store, log } = this.#options;
     const accepted: AcceptedEvent = JSON.parse(await store.tasks.firstEvent(id));
     const lacking = accepted.caller.local ? undefined : lacks(abilities, needsOf(accepted));
     if (!lacking) return true;
-    log.warn({ task: id }, `An unfinished task waits for a worker that has ${lacking} ready.`);
+    log[level]({ task: id }, `An unfinished task waits for a worker that has ${lacking} ready.`);
     this.#passedOver.add(id);
     return false;
   }

@@ -54,7 +54,10 @@ test("with nobody at a terminal, a question is answered at once", async () => {
   expect((await runCli(["send", "puppet", steps(["ask", "?"]), "--config", config])).code).toBe(0);
 });
 
-test("Ctrl-C cancels the task", async () => {
+test.each([
+  ["SIGINT", 1, "canceled"],
+  ["SIGKILL", null, "failed"],
+])("a command that gets %s leaves no task at work", async (signal, code, state) => {
   const { config } = settingsFile({ settings: withPuppet() });
   const child = spawn(
     process.execPath,
@@ -62,9 +65,9 @@ test("Ctrl-C cancels the task", async () => {
     { env: cleanEnv() },
   );
   await once(child.stderr, "data");
-  child.kill("SIGINT");
-  expect((await once(child, "exit"))[0]).toBe(1);
-  expect((await runCli(["tasks", "--config", config])).stdout).toContain("canceled");
+  child.kill(signal);
+  expect((await once(child, "exit"))[0]).toBe(code);
+  expect((await runCli(["tasks", "--config", config])).stdout).toContain(state);
 });
 
 test("a command takes the configured workspace that it is run in", async () => {
