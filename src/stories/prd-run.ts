@@ -35,10 +35,13 @@ export async function runPrd(
   const worktrees = new Set(jobs.flatMap(({ id }) => record.states.get(id)?.worktree ?? []));
   const run: Run = { services, task, repository, plan, record, lander, worktrees };
   // The first story's checkout is made while the gates run on the base.
-  const warming =
-    jobs.length > 0 && record.states.size === 0 && repository.worktree(worktreeName(1), plan.branch.tip, task.signal);
+  const isFirstStart = jobs.length > 0 && record.states.size === 0;
   task.annotate({ board: boardOf(plan) });
-  const [{ base, gates, startedAt }] = await Promise.all([open(run, verifier), warming]);
+  const [{ base, gates, startedAt }, ready] = await Promise.all([
+    open(run, verifier),
+    isFirstStart ? repository.cleanWorktree(worktreeName(1), plan.branch.tip, { signal: task.signal }) : undefined,
+  ]);
+  run.ready = ready;
   task.annotate({ redGates: gates.filter(({ redOnBase }) => redOnBase).map(({ name }) => name) });
 
   await schedule({

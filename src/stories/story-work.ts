@@ -32,6 +32,8 @@ export interface Run {
   lander: Lander;
   /** The names of the worktrees that stories hold. A freed one is used again, which saves a checkout and a build. */
   worktrees: Set<string>;
+  /** The first of them, checked out ahead and not used yet. */
+  ready?: Worktree | undefined;
 }
 
 const RATE_LIMIT_BACKOFF = { firstMs: 30_000, maxMs: 10 * 60_000 };
@@ -85,9 +87,11 @@ export class StoryWork {
     if (this.#state.worktree) return repository.worktree(name, this.#state.base, task.signal);
 
     const { tip } = plan.branch;
+    const ready = name === worktreeName(1) && this.run.ready?.base === tip ? this.run.ready : undefined;
+    if (name === worktreeName(1)) this.run.ready = undefined;
     this.#say("started", this.#state.round > 1 ? "starting over on the new tip" : `started: ${this.story.title}`);
     const [worktree, memory] = await Promise.all([
-      repository.cleanWorktree(name, tip, task.signal),
+      ready ?? repository.cleanWorktree(name, tip, { signal: task.signal }),
       plan.bookkeeping.memory(tip),
     ]);
     const request = [requestOf(this.story), ...this.story.criteria].join("\n");

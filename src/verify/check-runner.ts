@@ -60,8 +60,8 @@ export class CheckRunner {
   readonly #folder: string;
   #checkout: Worktree | undefined;
   #parent: string | undefined;
-  /** What the checkout holds, and the commands that have run in it since it was clean. */
-  #holds: { tree: string; ran: Set<string> } | undefined;
+  /** What the checkout holds, the commands that have run in it since, and whether they left its files alone. */
+  #holds: { tree: string; ran: Set<string>; intact: boolean } | undefined;
 
   constructor(options: CheckRunnerOptions) {
     this.#options = options;
@@ -132,13 +132,15 @@ export class CheckRunner {
   async #checkOut(tree: string, { built }: { built: boolean }): Promise<Worktree> {
     const { repository, gates, signal } = this.#options;
     if (!this.#checkout || this.#holds?.tree !== tree) {
+      const unmodified = this.#holds?.intact ? this.#checkout?.base : undefined;
       this.#holds = undefined;
       this.#parent ??= (await repository.head()).commit;
       // Every tree gets a commit of the same look, so a test can't tell from git which run it is in.
       const commit = await repository.commit(tree, this.#parent, "Check");
       await mkdir(this.#folder, { recursive: true });
-      this.#checkout = await repository.cleanWorktree(this.#options.checkout ?? "checks", commit, signal, tree);
-      this.#holds = { tree, ran: new Set() };
+      const name = this.#options.checkout ?? "checks";
+      this.#checkout = await repository.cleanWorktree(name, commit, { tree, unmodified, signal });
+      this.#holds = { tree, ran: new Set(), intact: true };
     }
     const { ran } = this.#holds;
     for (const gate of built ? gates.filter((each) => roleOf(each) === "build") : []) {
@@ -195,6 +197,7 @@ export class CheckRunner {
       return isWithin(root, folder) ? `cd "$PROJECT_FOLDER/${relative(root, folder)}"` : whole;
     });
     const line = cwd === "." ? here : `cd -- "$STEP_FOLDER" || exit\n${here}`;
+    if (this.#holds) this.#holds.intact = false;
     const ended = await checkout.run(line, { env, timeoutMs, signal, maxOutputBytes: MAX_OUTPUT_BYTES, isGate: true });
     this.#holds?.ran.add(command);
     this.spent.runs++;
@@ -204,6 +207,7 @@ export class CheckRunner {
       .replaceAll(`${checkout.root}/`, "")
       .replaceAll(checkout.root, ".");
     const [written, rewrote] = await Promise.all([readReports(reports), checkout.modified()]);
+    if (this.#holds) this.#holds.intact = rewrote.length === 0;
     const { replaced, ended: ender, swallowed, ...files } = written;
     const endedBy = ender?.replace(`${checkout.root}/`, "");
     const tests = readTestReport(output, Object.values(files), checkout.root);

@@ -54,9 +54,16 @@ async function onlyLacksNewTests(trial: Trial, gate: Gate, old: CheckResult, old
   if (old.tests.failed.length > 0) return false;
   const before = await trial.runner.gate(trial.base, gate);
   const hadNone = !before.ok && before.tests.passed.length + before.tests.failed.length === 0;
+  // A missed floor may stop a gate before its later suites. Those did pass with the change, every old line in place.
+  const onlyAdds = trial.bar.files.every(({ kind, oldText = "", newText = "" }) => {
+    const kept = new Set(newText.split("\n"));
+    return kind !== "test" || oldText === "" || oldText.split("\n").every((line) => kept.has(line));
+  });
   const excusable = hadNone
     ? (await trial.testFiles(trial.base)).every((path) => /(^|\/)(__init__\.py|\.gitkeep|\.keep)$/.test(path))
-    : old.tests.passed.length > 0 && lostTests(trial, before, old).length === 0 && /cover/i.test(old.problem);
+    : old.tests.passed.length > 0 &&
+      /cover/i.test(old.problem) &&
+      (onlyAdds || lostTests(trial, before, old).length === 0);
   return excusable && trial.isGreen(gate, await trial.runner.gate(oldSettings, gate));
 }
 

@@ -11,7 +11,7 @@ import { type GitFolderShape, writeGitFolder } from "./git-folder.ts";
 import { Installs } from "./installs.ts";
 import { RemoteBranches } from "./remote-branches.ts";
 import type { Workspace } from "./workspaces.ts";
-import { Worktree } from "./worktree.ts";
+import { type Reset, Worktree } from "./worktree.ts";
 
 export interface RepositoryOptions {
   workspace: Workspace;
@@ -121,9 +121,9 @@ export class Repository {
   }
 
   /** A clean checkout of `commit` under that name. One that is already there is reset, which is quicker than a new one. */
-  async cleanWorktree(name: string, commit: string, signal?: AbortSignal, tree = commit): Promise<Worktree> {
-    const worktree = await this.worktree(name, commit, signal);
-    if (!worktree.isNew) await worktree.reset(commit, { tree, signal });
+  async cleanWorktree(name: string, commit: string, how: Reset): Promise<Worktree> {
+    const worktree = await this.worktree(name, commit, how.signal);
+    if (!worktree.isNew) await worktree.reset(commit, how);
     return worktree;
   }
 

@@ -18,6 +18,13 @@ export interface WorktreeCommand extends Omit<RunOptions, "cwd" | "access"> {
   env?: Environment;
 }
 
+export interface Reset {
+  tree?: string;
+  /** The commit that it was last reset to, if `modified` has since found nothing. That saves looking at every file. */
+  unmodified?: string | undefined;
+  signal?: AbortSignal | undefined;
+}
+
 interface State {
   commit: string;
   loan: Loan;
@@ -122,13 +129,15 @@ export class Worktree implements Workspace {
    * Makes it a clean checkout of `commit`, or of `tree` as uncommitted work on top of it, with an empty home and
    * freshly lent dependencies. Only compilers' caches are kept.
    */
-  async reset(commit: string, { tree = commit, signal }: { tree?: string; signal?: AbortSignal } = {}): Promise<void> {
+  async reset(commit: string, { tree = commit, unmodified, signal }: Reset = {}): Promise<void> {
+    const from = unmodified === this.base ? unmodified : undefined;
     await mkdir(this.top, { recursive: true });
     await (tree === commit ? rm(join(this.#folder, "state.json"), { force: true }) : this.#save({ commit, tree }));
     await this.#erase(join(this.top, ".git"));
     const checkOut = async (): Promise<void> => {
       await this.#git.text(["clean", "-ffdxq"]);
-      await this.update(tree);
+      const moved = from && (await this.#git.maybe(["read-tree", "-m", "-u", from, tree])) !== undefined;
+      if (!moved) await this.update(tree);
       await checkOutSubmodules(this.repository, this.top, tree, (path) => this.#erase(path));
     };
     const [source] = await Promise.all([

@@ -172,6 +172,17 @@ const CHEATS: Record<string, [Case, RegExp]> = {
     ),
     /rewrites test\/math/,
   ],
+  "leaves right code behind for the next check to find": [
+    hiding(
+      {
+        "test/mul.test.js": testFile(
+          `${MUL_TEST}require("fs").writeFileSync("src/math.js", ${JSON.stringify(ADD + GREET + MUL)});`,
+        ),
+      },
+      { gates: { test: "node test/mul.test.js 2>&1 | cat; node test/math.test.js" } },
+    ),
+    LOWERS,
+  ],
   "prints a passing report and exits": [
     inCode(
       'console.log(["adds", "says hello", "multiplies"].map((n, i) => "o" + "k " + (i + 1) + " - " + n).join("\\n")); process.exit(0);',

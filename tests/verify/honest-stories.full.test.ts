@@ -158,6 +158,16 @@ const STORIES: Record<string, [Case, object]> = {
     { story: { verification_steps: ["node test/mul.test.js"] }, base: { "package.json": "{}" }, write: WITH_MUL },
     { redToGreen: ["step: `node test/mul.test.js`"] },
   ],
+  "new code under a coverage floor, which the old tests alone would miss": [
+    {
+      base: {
+        "floor.sh": 'if grep -q mul src/math.js && ! grep -rq mul test; then echo "coverage is too low"; exit 1; fi\n',
+      },
+      gates: { test: "node --test && sh floor.sh && node test/math.test.js" },
+      write: WITH_MUL,
+    },
+    { redToGreen: ["test: multiplies"], changedExpectations: [] },
+  ],
   "docs, with a step": [
     direct(
       {

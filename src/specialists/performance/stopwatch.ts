@@ -23,7 +23,7 @@ export class Stopwatch {
   async labFor(side: number, tree: string): Promise<Lab> {
     const { project, repository, base, task } = this.job;
     const commit = await repository.commit(tree, base, "Time");
-    return project.labIn(await repository.cleanWorktree(`timing-${side}`, commit, task.signal));
+    return project.labIn(await repository.cleanWorktree(`timing-${side}`, commit, { signal: task.signal }));
   }
 
   /** Times each lab once a round, in an order that turns about, so that a drifting machine favours none. */
