@@ -24,10 +24,10 @@ process.on("SIGINT", () => stop("Interrupted."));
 delete process.env.CODETETHER_DATABASE_URL;
 const config = values.config && resolve(process.env.INIT_CWD ?? ".", values.config);
 // The hidden tests run a model's code, so they get the worker's sandbox too.
-const { createWorker } = await import(new URL("../../dist/index.js", import.meta.url));
-const judge = await createWorker({ config, dataDir: join(scratch, "judge"), writeLog: () => {} }).catch(({ message }) =>
-  stop(message),
-);
+const built = await import(new URL("../../dist/index.js", import.meta.url));
+const judge = await built
+  .createWorker({ config, dataDir: join(scratch, "judge"), writeLog: () => {} })
+  .catch(({ message }) => stop(message));
 if (judge.services.settings.database.url)
   stop("Use settings with no database.url: each story must start from an empty store.");
 

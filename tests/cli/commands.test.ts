@@ -2,6 +2,7 @@ import { spawn } from "node:child_process";
 import { once } from "node:events";
 import { createServer } from "node:http";
 import { join } from "node:path";
+import { fileURLToPath } from "node:url";
 import { expect, onTestFinished, test } from "vitest";
 import manifest from "../../package.json";
 import { printable } from "../../src/cli/terminal.ts";
@@ -124,4 +125,12 @@ test("serve says where the token is, what is ready and what to try", async () =>
 
 test("no control character reaches a terminal, but for newline and tab", () => {
   expect(printable("a\x1b]0;x\x07\r\n\tb\x9b\rc")).toBe("a\\x1b]0;x\\x07\n\tb\\x9b\\x0dc");
+});
+
+test("the command that serve suggests finds this repository's own code", async () => {
+  const cwd = fileURLToPath(new URL("../..", import.meta.url));
+  const { stdout } = await runCli(["nav", "references", "createWorker", "--json"], { cwd });
+  expect(JSON.parse(stdout).locations.map(({ file }) => file)).toEqual(
+    expect.arrayContaining(["src/index.ts", "src/worker.ts"]),
+  );
 });
