@@ -46,16 +46,12 @@ type Attempt = { tree: string } & ({ accepted: Accepted } | { problem: string; i
 
 /** Lets the model try until the check accepts its work. Work that is never accepted is rolled back. */
 export async function runSpecialist<Output>(job: Job, specialist: Specialist<Output>): Promise<SkillResult> {
-  const { services, task, project } = job;
+  const { services, task } = job;
   const { role: name, toolset, output } = specialist;
   const most = services.settings.implement.max_attempts;
-  const gates =
-    toolset === "coder" &&
-    listed(
-      "Gates",
-      project.gates.map(({ command }) => `\`${command}\``),
-    );
-  let prompt = await job.once("brief", async () => paragraphs(await specialist.brief(), gates));
+  let prompt = await job.once("brief", async () =>
+    paragraphs(await specialist.brief(), toolset === "coder" && (await gatesOnBase(job))),
+  );
   const worktree = await job.worktree();
   const tools = [...(await toolsFor(toolset, services, task)), ...(specialist.tools ?? [])];
   const role = { name, prompt: specialist.prompt, tools, ...(output && { output }) };
@@ -90,6 +86,17 @@ export async function runSpecialist<Output>(job: Job, specialist: Specialist<Out
       `Put it right. This is attempt ${number + 1} of ${most}.`,
     );
   }
+}
+
+/** The check needs this run anyway, and a model should know of a gate that is red before it starts. */
+async function gatesOnBase({ project, baseTree, task }: Job): Promise<string> {
+  const lines = [];
+  for (const { gate, result } of await project.verifier.survey(baseTree)) {
+    const trouble = `already fails: ${oneLine(result.tests.failed.join(", ") || result.problem, 300)}`;
+    if (!result.ok) await task.progress(`The gate ${gate.name} ${trouble}`);
+    lines.push(`\`${gate.command}\`${result.ok ? "" : `, which ${trouble}`}`);
+  }
+  return listed("Gates", lines);
 }
 
 async function deliver(

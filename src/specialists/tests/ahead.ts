@@ -14,7 +14,11 @@ export async function problemWithTestsAhead(project: Project, base: string, tree
   const turnedRed = after.some(({ gate, result }, index) => {
     const old = before[index]?.result;
     if (!old || result.ok || !project.testGates.includes(gate)) return false;
-    return old.ok || old.tests.passed.length === 0 || lacking(result.tests.failed, old.tests.failed).length > 0;
+    if (old.ok || old.tests.passed.length === 0) return true;
+    // A test that does not compile has no name, but keeps others from running.
+    return (
+      lacking(result.tests.failed, old.tests.failed).length + lacking(old.tests.passed, result.tests.passed).length > 0
+    );
   });
   return turnedRed
     ? undefined
