@@ -34,7 +34,7 @@ function runnerFor(language: string, code: string): [path: string, command: stri
 }
 
 /** The fenced blocks of a page, or of a source file's comments. */
-export function examplesIn(file: string, text: string): Example[] {
+function examplesIn(file: string, text: string): Example[] {
   const isRust = file.endsWith(".rs");
   const lines = text.split(/\r?\n/);
   const comment = isRust ? /^\s*\/\/[/!] ?(.*)/ : /^\s*(?:\*|\/\/) ?(.*)/;
