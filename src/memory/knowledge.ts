@@ -12,7 +12,7 @@ import { Lessons } from "./lessons.ts";
 import { digest, type PatternInput } from "./pattern.ts";
 import { SharedMemory } from "./shared-memory.ts";
 
-export const PATTERN_NAMESPACE = "reasoning-bank";
+const PATTERN_NAMESPACE = "reasoning-bank";
 
 /** What the worker knows of one workspace. */
 export interface Knowledge {

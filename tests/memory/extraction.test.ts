@@ -35,6 +35,16 @@ describe("the tests of a file are found", () => {
       "for (const [k, v] of Object.entries({ a: 1, b: 2 })) [3].forEach((n) => it(`${k}${v}${n}`, () => {}));",
       ["a13", "b23"],
     ],
+    [
+      "in a table that a helper returns",
+      `const rows = (n) => [["a", n], ["b", n]]; rows(1).forEach(([k, n]) => it(k + n, () => {}));`,
+      ["a1", "b1"],
+    ],
+    [
+      "once, in a list that is filled later",
+      `const all = []; load(all); all.forEach((x) => it("a", () => {})); for (const x of all) it("b", () => {});`,
+      ["a", "b"],
+    ],
     ["in a helper", `function both(kind) { it(kind, () => {}); } both("a"); both("b");`, ["a", "b"]],
     [
       "as subtests",

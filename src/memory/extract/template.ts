@@ -53,7 +53,7 @@ function indexOf(block: Node[]): BlockIndex {
 }
 
 /** A test in a loop comes with the loop, which gives it its variables. */
-export const extentOf = ({ call, loop }: FoundTest): Node => (loop && holds(loop, call) ? loop : call);
+const extentOf = ({ call, loop }: FoundTest): Node => (loop && holds(loop, call) ? loop : call);
 
 export function surroundingsOf(test: FoundTest, imports: ReadonlyMap<string, Import>): Surroundings {
   const extent = extentOf(test);

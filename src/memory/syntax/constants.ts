@@ -2,6 +2,8 @@ import type { Function as FunctionNode, Node } from "@babel/types";
 import { bare, isCall, isFunction, linksOf, nameOf, type Source, textOf } from "./tree.ts";
 
 const LONGEST_VALUE = 10_000;
+const MOST_CALLS = 5000;
+const DEEPEST_CALL = 4;
 
 /** A value that only running the file would give. It shows as its source. */
 export class Unknown {
@@ -35,11 +37,15 @@ export const fieldOf = (value: unknown, key: string): unknown =>
 /** Works out the constants that test tables and titles are made of, without running anything. */
 export class Scope {
   readonly #values = new Map<string, unknown>();
+  /** Counted for the whole file. */
+  readonly #calls: { made: number; depth: number };
 
   constructor(
     private readonly source: Source,
     private readonly outer?: Scope,
-  ) {}
+  ) {
+    this.#calls = outer ? outer.#calls : { made: 0, depth: 0 };
+  }
 
   inner(): Scope {
     return new Scope(this.source, this);
@@ -108,6 +114,24 @@ export class Scope {
     return values.slice(0, LONGEST_VALUE);
   }
 
+  /** What a helper of the file returns at its top level, such as a table. */
+  #call({ node, scope: outer }: Closure, args: readonly Node[]): [unknown] | undefined {
+    if (++this.#calls.made > MOST_CALLS || this.#calls.depth >= DEEPEST_CALL) return undefined;
+    const [scope, values] = [outer.inner(), this.evaluateAll(args)];
+    for (const [index, parameter] of node.params.entries()) scope.bind(parameter, values[index]);
+    const statements = node.body.type === "BlockStatement" ? node.body.body : [];
+    const last = statements.at(-1) ?? node.body;
+    const result = last.type === "ReturnStatement" ? last.argument : last;
+    this.#calls.depth++;
+    for (const { id, init } of statements.flatMap((each) =>
+      each.type === "VariableDeclaration" ? each.declarations : [],
+    ))
+      if (init) scope.bind(id, scope.evaluate(init));
+    const value = result && scope.evaluate(result);
+    this.#calls.depth--;
+    return value instanceof Unknown ? undefined : [value];
+  }
+
   /** The value in a list of one, since `undefined` is a value too. */
   #compute(node: Node): [unknown] | undefined {
     if (node.type === "UnaryExpression" && node.operator === "-") {
@@ -130,7 +154,10 @@ export class Scope {
       if (owner instanceof Unknown && key === "name") return [textOf(this.source, node.object)];
       return isRecord(owner) ? [fieldOf(owner, key)] : undefined;
     }
-    if (!isCall(node) || !node.arguments[0]) return undefined;
+    if (!isCall(node)) return undefined;
+    const helper = node.callee.type === "Identifier" ? this.get(node.callee.name) : undefined;
+    if (helper instanceof Closure) return this.#call(helper, node.arguments);
+    if (!node.arguments[0]) return undefined;
     const called = linksOf(node.callee)
       .map(({ name }) => name)
       .join(".");

@@ -72,7 +72,8 @@ export function findTests(source: Source, imports: ReadonlyMap<string, Import>, 
     } else if (node.type === "ForOfStatement" || node.type === "ForInStatement") {
       const over = place.scope.evaluate(node.right);
       const items = isRecord(over) ? Object[node.type === "ForOfStatement" ? "values" : "keys"](over) : [over];
-      for (const item of items) {
+      // A list that looks empty is filled by code that only running would follow.
+      for (const item of items.length > 0 ? items : [new Unknown("?")]) {
         const scope = place.scope.inner();
         scope.bind(node.left.type === "VariableDeclaration" ? node.left.declarations[0]?.id : node.left, item);
         visit(node.body, { ...place, scope, loop: node });
@@ -123,7 +124,9 @@ export function findTests(source: Source, imports: ReadonlyMap<string, Import>, 
     )
       return false;
     const items = scope.evaluate(callee.object);
-    for (const args of Array.isArray(items) ? items.map((item, index) => [item, index]) : [undefined])
+    for (const args of Array.isArray(items) && items.length > 0
+      ? items.map((item, index) => [item, index])
+      : [undefined])
       enter(callback, args, { ...place, loop: call });
     return true;
   }

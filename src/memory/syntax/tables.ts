@@ -2,7 +2,7 @@ import type { Node } from "@babel/types";
 import type { Framework } from "../vocabulary.ts";
 import { fieldOf, isRecord, jsonOf, type Scope, show, Unknown } from "./constants.ts";
 
-/** The arguments of each row of an `each` table. One row of unknowns, where only running the file would tell. */
+/** The arguments of each row of an `each` table. Nothing, where only running the file would tell. */
 export function rowsOf(table: Node, scope: Scope): unknown[][] | undefined {
   if (table.type === "TemplateLiteral") {
     const headings = (table.quasis[0]?.value.raw ?? "").split("|").map((heading) => heading.trim());
@@ -12,7 +12,7 @@ export function rowsOf(table: Node, scope: Scope): unknown[][] | undefined {
     ]);
   }
   const rows = scope.evaluate(table);
-  if (!Array.isArray(rows)) return undefined;
+  if (!Array.isArray(rows) || rows.length === 0) return undefined;
   return rows.every(Array.isArray) ? rows : rows.map((row) => [row]);
 }
 
