@@ -12,7 +12,24 @@ export function newFolder() {
 export const bankOn = (path, data_dir = newFolder()) =>
   openReasoningBank({ settings: { data_dir, workspaces: { app: { path } } }, env: { PATH: process.env.PATH } });
 
-export const p95 = (times) => `${times.toSorted((a, b) => a - b)[Math.ceil(times.length * 0.95) - 1].toFixed(1)} ms`;
+/** The clock, and the processor time of all this process's threads, which other programs disturb less. */
+export function now() {
+  const { user, system } = process.cpuUsage();
+  return [performance.now(), (user + system) / 1000];
+}
+
+export const between = (start, end) => end.map((time, kind) => time - start[kind]);
+
+export function p95(times) {
+  const [clock, processor] = [0, 1].map((kind) =>
+    times
+      .map((time) => time[kind])
+      .sort((a, b) => a - b)
+      [Math.ceil(times.length * 0.95) - 1].toFixed(2),
+  );
+  return `${clock} ms (processor ${processor})`;
+}
+
 export const share = (part, whole) => `${((100 * part) / whole).toFixed(1)}% (${part} of ${whole})`;
 export const row = (what, figure, target = "") => console.log(`| ${what} | ${figure} | ${target} |`);
 
@@ -25,9 +42,9 @@ export const spread = (items, count) =>
 export async function timeEach(items, work) {
   const times = [];
   for (const [index, item] of items.entries()) {
-    const started = performance.now();
+    const started = now();
     await work(item, index);
-    times.push(performance.now() - started);
+    times.push(between(started, now()));
   }
   return times;
 }

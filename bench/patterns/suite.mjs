@@ -2,7 +2,19 @@
 import { existsSync, readFileSync, writeFileSync } from "node:fs";
 import { basename, extname, join, resolve } from "node:path";
 import { parse } from "@babel/parser";
-import { bankOn, newFolder, onePerFunction, p95, row, share, spread, subjectOf, timeEach } from "./measure.mjs";
+import {
+  bankOn,
+  between,
+  newFolder,
+  now,
+  onePerFunction,
+  p95,
+  row,
+  share,
+  spread,
+  subjectOf,
+  timeEach,
+} from "./measure.mjs";
 
 const root = resolve(process.argv[2]);
 const bank = await bankOn(root);
@@ -15,16 +27,20 @@ const stop = bank.on("pattern:stored", () => {
   if (!isNewFile) return;
   isNewFile = false;
   queueMicrotask(() => (isNewFile = true));
-  if (ends.push(performance.now()) <= 100) peak = Math.max(peak, process.memoryUsage.rss());
+  if (ends.push(now()) <= 100) peak = Math.max(peak, process.memoryUsage.rss());
 });
-const started = performance.now();
+const started = now();
 const { patterns, files, errors } = await bank.extractFromFiles();
 stop();
 row(
   "Files, unread, patterns, time",
-  `${files.matched}, ${errors.length}, ${patterns.length}, ${Math.round(performance.now() - started)} ms`,
+  `${files.matched}, ${errors.length}, ${patterns.length}, ${Math.round(performance.now() - started[0])} ms`,
 );
-row("Extracting and storing a file, p95", p95(ends.map((end, index) => end - (ends[index - 1] ?? started))), "25 ms");
+row(
+  "Extracting and storing a file, p95",
+  p95(ends.map((end, index) => between(ends[index - 1] ?? started, end))),
+  "25 ms",
+);
 row(`Added memory for ${Math.min(100, ends.length)} files`, `${Math.round((peak - before) / 2 ** 20)} MB`, "50 MB");
 row("Extracting again", p95(await timeEach([1], () => bank.extractFromFiles())));
 row(

@@ -102,3 +102,8 @@ test("values fill placeholders as they are, and an unknown one is refused", asyn
     "It has: functionName, description, params, expected",
   );
 });
+
+test("a required helper stays callable", async () => {
+  const { bank } = await bankRig({ "a.test.js": `var eq = require("./eq.js"); it("a", () => eq(1, 1));` });
+  expect((await bank.renderPattern((await bank.extractPatterns())[0])).code).toContain('import eq from "./eq.js";');
+});

@@ -5,6 +5,8 @@ export interface Import {
   module: string;
   /** The export's name, `default`, or `*` for the whole module. */
   name: string;
+  /** `require` gives `module.exports`, which `import` knows as the default. */
+  isRequired?: boolean;
 }
 
 /** What `require("a")`, `require("a").b` or `await import("a")` gives. */
@@ -15,7 +17,7 @@ export function requiredBy(node: Node): Import | undefined {
   const [module] = first?.args ?? [];
   if ((!isImport && first?.name !== "require") || module?.type !== "StringLiteral" || third || second?.args)
     return undefined;
-  return { module: module.value, name: second?.name || "*" };
+  return { module: module.value, name: second?.name || "*", isRequired: !isImport };
 }
 
 /** The top-level variables that hold something of another module's. */
@@ -43,7 +45,8 @@ export function importsOf(program: Program): Map<string, Import> {
   return imports;
 }
 
-export function importStatement(local: string, { module, name }: Import): string {
+export function importStatement(local: string, { module, name: given, isRequired }: Import): string {
+  const name = isRequired && given === "*" ? "default" : given;
   const named = name === local ? `{ ${name} }` : `{ ${name} as ${local} }`;
   return `import ${name === "*" ? `* as ${local}` : name === "default" ? local : named} from ${JSON.stringify(module)};`;
 }
