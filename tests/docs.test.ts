@@ -29,7 +29,7 @@ test.each(pages.filter((page) => blocksOf(page).some(({ mark }) => mark === "che
   async (page) => {
     const home = tempFolder({
       ".local/share/codetether/token": TOKEN,
-      "app/src/worker.ts": "export function createWorker() {}\n",
+      "app/src/worker.ts": "export function createWorker() {}\nexport function openWorker() {}\n",
     });
     const cwd = join(home, "app");
     for (const folder of ["bin", "node_modules"]) mkdirSync(join(home, folder));

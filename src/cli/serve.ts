@@ -68,7 +68,7 @@ async function welcome(
   const [name] = own ?? workspaces[0] ?? [];
   const example = [
     ...(own ? ["node", relative(process.cwd(), packageFile("dist/cli.cjs"))] : ["codetether"]),
-    ...["nav", "references", own ? "createWorker" : "SYMBOL", "--url", url],
+    ...["nav", "references", own ? "openWorker" : "SYMBOL", "--url", url],
     ...(workspaces.length > 1 && name ? ["--workspace", name] : []),
     ...(options.dataDir || options.config ? ["--data-dir", settings.data_dir] : []),
   ];

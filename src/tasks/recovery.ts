@@ -67,6 +67,7 @@ export class Recovery {
       } else if (crashes >= SUSPECT_CRASHES) suspects.push(task);
       else await this.#options.runner.resume(task);
     }
+    await Promise.allSettled(adopted.filter(({ isOver }) => isOver).map((task) => task.flushed()));
     for (const task of suspects.sort(suspicion)) this.#suspects = this.#suspects.then(() => this.#resumeAlone(task));
   }
 

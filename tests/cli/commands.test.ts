@@ -129,8 +129,8 @@ test("no control character reaches a terminal, but for newline and tab", () => {
 
 test("the command that serve suggests finds this repository's own code", async () => {
   const cwd = fileURLToPath(new URL("../..", import.meta.url));
-  const { stdout } = await runCli(["nav", "references", "createWorker", "--json"], { cwd });
+  const { stdout } = await runCli(["nav", "references", "openWorker", "--json"], { cwd });
   expect(JSON.parse(stdout).locations.map(({ file }) => file)).toEqual(
-    expect.arrayContaining(["src/index.ts", "src/worker.ts"]),
+    expect.arrayContaining(["src/cli/serve.ts", "src/worker.ts"]),
   );
 });

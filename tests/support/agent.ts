@@ -36,6 +36,7 @@ export function bareTask(journals = new Map<string, string[]>(), given: Partial<
     contextId: "context",
     caller: { name: "test" },
     parts: [],
+    metadata: {},
     signal: ending.signal,
     progress: async (text) => void seen.progress.push(text),
     annotate: (metadata) => Object.assign(seen.metadata, metadata),
