@@ -68,13 +68,23 @@ export async function measureCoverage(project: Project, tree: string, focus = ""
   };
 }
 
-/** The lines of the product's sources that repeat others, by each detector that is installed. */
-export async function measureDuplication(project: Project, tree: string): Promise<Duplication> {
-  const sources = (await project.paths(tree)).filter(isProductSource);
-  const first = await project.read(tree, JSCPD, { sources });
+/**
+ * The lines of the product's sources that repeat others. A similarity detector compares functions within one file, and
+ * takes minutes on a large project, so it reads only the files in `focus`.
+ */
+export async function measureDuplication(
+  project: Project,
+  tree: string,
+  focus: readonly string[] = [],
+): Promise<Duplication> {
+  const all = (await project.paths(tree)).filter(isProductSource);
+  const first = await project.read(tree, JSCPD, { sources: all });
   const readings = [first];
-  for (const { similarity } of project.toolchains)
-    if (similarity) readings.push(await project.read(tree, similarity, { sources }));
+  for (const toolchain of project.toolchains) {
+    const sources = all.filter((path) => focus.includes(path) && toolchain.sources.test(path));
+    if (toolchain.similarity && sources.length > 0)
+      readings.push(await project.read(tree, toolchain.similarity, { sources }));
+  }
   const ran = readings.filter((reading) => reading.status === "ran");
   if (first.status !== "ran" && ran.length === 0) return first;
   const clones = ran.flatMap(({ value }) => value).sort(([a], [b]) => b.end - b.start - (a.end - a.start));

@@ -37,8 +37,12 @@ export async function assess(job: Job, plan: Plan, commit: string): Promise<Asse
     : await project.verifier.verify({ base: baseTree, tree, bookkeeping: [] }, { steps: [], wording, mayChange: [] });
   if (!verdict.ok) return { text: verdict.reason, problem: verdict.reason };
 
-  const coverage = await measureCoverage(project, tree, verdict.findings.files.join(" "));
-  const [before, after] = [await measureDuplication(project, baseTree), await measureDuplication(project, tree)];
+  const files = (await repository.changes(baseTree, tree)).map(({ path }) => project.local(path));
+  const coverage = await measureCoverage(project, tree, files.join(" "));
+  const [before, after] = [
+    await measureDuplication(project, baseTree, files),
+    await measureDuplication(project, tree, files),
+  ];
   const added = before.status === "ran" && after.status === "ran" ? after.lines - before.lines : undefined;
   const most = services.settings.specialists.max_new_duplicated_lines;
   const duplication = added === undefined || added > most ? describeDuplication(after) : "";

@@ -32,7 +32,7 @@ const measure = (
   tree: string,
   files?: string[],
 ): Promise<Complexity | Duplication> =>
-  metric === "complexity" ? measureComplexity(project, tree, files) : measureDuplication(project, tree);
+  metric === "complexity" ? measureComplexity(project, tree, files) : measureDuplication(project, tree, files);
 
 export function run(job: Job<RefactorInput>): Promise<SkillResult> {
   const { project, baseTree, input } = job;

@@ -125,7 +125,11 @@ async function check(
   if (weakness) return { problem: weakness };
 
   const after = await measureCoverage(project, tree, job.text);
-  const duplication = await measureDuplication(project, tree);
+  const duplication = await measureDuplication(
+    project,
+    tree,
+    claim.covers.map(({ file }) => file),
+  );
   await askBank(job, "store", { operation: "extract", minQuality: 0.7 });
   const missed = breaks.filter(({ caught }) => !caught);
   return {
