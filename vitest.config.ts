@@ -14,7 +14,15 @@ export default defineConfig({
     maxWorkers: 2,
     coverage: { include: ["src/**/*.ts"], reporter: ["text-summary", "json-summary"] },
     projects: [
-      { test: { ...shared, name: "quick", include: ["tests/**/*.test.ts"], exclude: [needOutsidePrograms] } },
+      {
+        test: {
+          ...shared,
+          env: { NO_COLOR: "" },
+          name: "quick",
+          include: ["tests/**/*.test.ts"],
+          exclude: [needOutsidePrograms],
+        },
+      },
       { test: { ...shared, name: "postgres", include: onBothStores, globalSetup: "tests/support/postgres.mjs" } },
       {
         test: {
