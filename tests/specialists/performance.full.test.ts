@@ -6,6 +6,8 @@ import { cargo, edited, go, npm, python } from "./projects.ts";
 
 const env = { PATH: resolve(".tools/python/bin") + delimiter + process.env.PATH };
 const SLOW = { timeout: 600_000 };
+const criterion =
+  '\n[dev-dependencies]\ncriterion = { version = "0.5", default-features = false }\n\n[[bench]]\nname = "distinct"\nharness = false\n\n[profile.release]\nopt-level = 0\n';
 
 const ROWS = {
   npm: {
@@ -14,6 +16,23 @@ const ROWS = {
     benchmark: {
       "shop.bench.js":
         'import { bench } from "vitest";\nimport { distinct } from "./src/shop.js";\nconst values = [...Array(8000).keys()];\nbench("distinct", () => void distinct(values), { time: 50, warmupTime: 10 });\n',
+    },
+  },
+  cargo: {
+    project: {
+      ...cargo,
+      files: {
+        ...cargo.files,
+        "Cargo.toml": cargo.files["Cargo.toml"] + criterion,
+        "benches/distinct.rs": "fn main() {}\n",
+      },
+    },
+    // This gate saves a third build of criterion.
+    workspace: { setup: "cargo fetch", gates: { test: "rustc --test src/lib.rs -o ~/tests && ~/tests" } },
+    profile: "bench --bench distinct -- --profile-time 1",
+    benchmark: {
+      "benches/distinct.rs":
+        'use criterion::*;\nfn run(c: &mut Criterion) {\n    let values: Vec<u64> = (0..5000).collect();\n    c.bench_function("distinct", |b| b.iter(|| shop::distinct(black_box(&values))));\n}\ncriterion_group!(all, run);\ncriterion_main!(all);\n',
     },
   },
   python: {
@@ -33,9 +52,15 @@ const ROWS = {
   },
 };
 
-async function rigFor(id, script, settings = {}) {
-  const { project } = ROWS[id];
-  const rig = await specialistRig(project.files, script, settings, env);
+async function rigFor(id, script, settings = {}, more = {}) {
+  const { project, workspace = {} } = ROWS[id];
+  const { "Cargo.lock": _, ...files } = project.files;
+  const rig = await specialistRig(
+    { ...files, ".gitignore": `${files[".gitignore"] ?? ""}Cargo.lock\n`, ...more },
+    script,
+    { ...settings, workspaces: { app: workspace } },
+    env,
+  );
   if (id === "npm") symlinkSync(resolve("node_modules"), join(rig.root, "node_modules"));
   return rig;
 }
