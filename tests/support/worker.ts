@@ -13,6 +13,7 @@ import {
 } from "@a2a-js/sdk";
 import { ClientFactory, JsonRpcTransportFactory, RestTransportFactory } from "@a2a-js/sdk/client";
 import { stringify } from "smol-toml";
+import { Agent, fetch } from "undici";
 import { expect, inject, onTestFinished } from "vitest";
 import { WebSocketTransportFactory } from "../../src/a2a/websocket-transport.ts";
 import type { SettingsInput } from "../../src/config/settings.ts";
@@ -55,10 +56,13 @@ export function request(input, message = {}, configuration = undefined) {
   });
 }
 
+// A blocking call may compile a project. The test's own timeout bounds it.
+const patient = new Agent({ headersTimeout: 0, bodyTimeout: 0 });
+
 /** The official client, from the worker's card, with shorter ways to call it. */
 export async function connect(url: string, { token = TOKEN, binding = "jsonrpc" } = {}) {
   const fetchImpl = (target, init) =>
-    fetch(target, { ...init, headers: { ...init?.headers, authorization: `Bearer ${token}` } });
+    fetch(target, { ...init, dispatcher: patient, headers: { ...init?.headers, authorization: `Bearer ${token}` } });
   const transport = {
     jsonrpc: () => new JsonRpcTransportFactory({ fetchImpl }),
     rest: () => new RestTransportFactory({ fetchImpl }),
