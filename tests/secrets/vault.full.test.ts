@@ -121,7 +121,7 @@ test("a Kubernetes service account logs in", async () => {
     audience: "vault",
   });
   const claims = {
-    aud: "vault",
+    aud: ["vault"],
     sub: user.username,
     "kubernetes.io": { namespace: "default", serviceaccount: { name: "worker", uid: "uid" } },
   };
