@@ -17,7 +17,7 @@ const lessonsOf = async ({ send }) => (await send({ skill: "memory", operation: 
 const WRITE_CLAMP = `echo 'export const clampValue = (n) => Math.min(n, 9);' > src/clamp.mjs
 echo 'import assert from "node:assert"; import test from "node:test"; import { clampValue } from "../src/clamp.mjs";
 test("stops at nine", () => { assert.strictEqual(clampValue(12), 9); });' > tests/clamp.test.mjs
-echo 'node tests/clamp.test.mjs' > tests/clamp.sh`;
+echo 'node --test-reporter=tap tests/clamp.test.mjs' > tests/clamp.sh`;
 
 test("a pattern and a lesson from one story reach the next story's prompt after a restart", async () => {
   const prd = prdOf([story("A"), story("B", { description: "Give clampValue a floor." })]);

@@ -29,7 +29,7 @@ async function pair() {
 }
 
 test("a routed skill brings back the peer's progress, artifacts, questions and result, and takes follow-ups out", async () => {
-  const { stream, reply, start, until } = await startWorker((await pair()).setup);
+  const { stream, reply, start, get, until } = await startWorker((await pair()).setup);
   const events = await all(
     stream(puppet(["progress", "half"], ["append", "a"], ["ask", "Which?"], ["ask", "Which?"], ["followUp"])),
   );
@@ -39,10 +39,9 @@ test("a routed skill brings back the peer's progress, artifacts, questions and r
   ]);
   const { id } = events[0].task;
   expect((await reply(id, "one")).state).toBe("INPUT_REQUIRED");
-  for (const text of ["two", "three"]) {
-    await start(text, { taskId: id });
-    await new Promise((resolve) => setTimeout(resolve, 100));
-  }
+  await start("two", { taskId: id });
+  await expect.poll(async () => logOf(await get(id))).toContain("two");
+  await start("three", { taskId: id });
   const done = await until(id, "COMPLETED");
   expect([logOf(done), done.text, done.data.handoff.peer]).toEqual(["aone;two;three;", "done", "other"]);
 });

@@ -190,3 +190,9 @@ export async function runCli(args: string[], { cwd = tempFolder(), env = {}, std
   ]);
   return { stdout, stderr, code };
 }
+
+/** Resolves once the stream has begun, with a function that gives all of its events. */
+export async function begun(stream) {
+  const { value } = await stream.next();
+  return async () => [value, ...(await all(stream))];
+}

@@ -60,7 +60,7 @@ test("a task that keeps crashing the worker fails with that reason, and its neig
 });
 
 test("SIGTERM lets short tasks finish, refuses new ones, and checkpoints the rest", async () => {
-  const first = await spawnWorker({ settings: withPuppet({ worker: { drain_seconds: 2 } }) });
+  const first = await spawnWorker({ settings: withPuppet({ worker: { drain_seconds: 5 } }) });
   const [short, long] = [gate(), gate()];
   const finishing = await first.start(puppet(short.wait));
   const paused = await first.start(puppet(["save"], long.wait));

@@ -8,7 +8,7 @@ import { http } from "../support/raw-a2a.ts";
 import { remoteRig } from "../support/remote-stories.ts";
 import { coder, honestly, prdOf, story } from "../support/stories.ts";
 import { tempFolder } from "../support/temp-folder.ts";
-import { all, runCli, settingsFile, spawnWorker, startWorker } from "../support/worker.ts";
+import { all, begun, runCli, settingsFile, spawnWorker, startWorker } from "../support/worker.ts";
 
 let postgres: Awaited<ReturnType<typeof startPostgres>>;
 beforeAll(async () => {
@@ -28,10 +28,9 @@ test("replicas that start together share out model tasks, and any of them reads,
   const queued = await a.start(slow());
   expect((await c.cancel(queued.id)).state).toBe("CANCELED");
 
-  const streams = tasks.map(({ id }) => all(c.subscribe(id)));
-  await c.get(queued.id);
+  const streams = await Promise.all(tasks.map(({ id }) => begun(c.subscribe(id))));
   open();
-  expect((await Promise.all(streams)).map(logSeenIn)).toEqual(["a", "a", "a"]);
+  expect((await Promise.all(streams.map((events) => events()))).map(logSeenIn)).toEqual(["a", "a", "a"]);
   expect(logOf(await b.reply(tasks[0].id, "b"))).toBe("ab;");
   for (const { id } of tasks.slice(1)) expect((await b.cancel(id)).state).toBe("CANCELED");
 });

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from "node:timers/promises";
 import { expect, test } from "vitest";
 import { gate, logOf, logSeenIn, puppet, withPuppet } from "../support/puppet.ts";
 import { http, message, rpc } from "../support/raw-a2a.ts";
-import { all, connect, startWorker } from "../support/worker.ts";
+import { begun, connect, startWorker } from "../support/worker.ts";
 
 const slow = (...steps) => ({ ...puppet(...steps), slow: true });
 
@@ -105,10 +105,10 @@ test("a second worker on the same folder streams, answers and cancels the first 
   const doomed = await first.start(puppet(gate().wait));
   const second = await startWorker({ settings: withPuppet(), dataDir: first.dataDir });
 
-  const events = all(second.subscribe(running.id));
+  const events = await begun(second.subscribe(running.id));
   expect((await second.cancel(doomed.id)).state).toBe("CANCELED");
   open();
-  expect(logSeenIn(await events)).toBe("a");
+  expect(logSeenIn(await events())).toBe("a");
   const done = await second.reply(running.id, "b");
   expect([done.state, logOf(done), done.data.resumedAt]).toEqual(["COMPLETED", "ab;", null]);
 });
