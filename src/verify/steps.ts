@@ -4,6 +4,7 @@ import { join } from "node:path";
 import { containedPath } from "../base/contained-path.ts";
 import { messageOf } from "../base/errors.ts";
 import type { GuardedFetch } from "../base/guarded-fetch.ts";
+import { shellWord } from "../base/shell-word.ts";
 import type { Step } from "./checks.ts";
 import { globToRegExp } from "./glob.ts";
 
@@ -66,9 +67,7 @@ get().then(async (response) => {
   for (const text of step.bodyContains) if (!body.includes(text)) throw new Error("Its body lacks " + text);
 }).catch((error) => { console.log(error.message); process.exitCode = 1; });`;
 
-const quoted = (text: string): string => `'${text.replaceAll("'", `'\\''`)}'`;
-
 /** Starts the project's server and asks it, in one command, since each command has a loopback of its own. */
 export function probeCommand(step: UrlStep): string {
-  return `(\n${step.start}\n) &\n${[process.execPath, "-e", PROBE, JSON.stringify(step)].map(quoted).join(" ")}`;
+  return `(\n${step.start}\n) &\n${[process.execPath, "-e", PROBE, JSON.stringify(step)].map(shellWord).join(" ")}`;
 }

@@ -4,7 +4,7 @@ import { join, resolve } from "node:path";
 import type { Environment } from "../base/environment.ts";
 import { InputError, messageOf } from "../base/errors.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
-import { homeOf } from "../sandbox/toolchains.ts";
+import { homeOf, realOrNothing } from "../sandbox/toolchains.ts";
 import { Branches } from "./branches.ts";
 import { Git } from "./git.ts";
 import { type GitFolderShape, writeGitFolder } from "./git-folder.ts";
@@ -84,6 +84,7 @@ export class Repository {
     const shape = {
       format,
       objectFolders: [objects, ...borrowed.map((line) => resolve(objects, line))],
+      lfsObjects: realOrNothing(join(origin.gitDir, "lfs/objects")),
       shallow: await optional("shallow"),
       excludes: [
         ownExcludes,

@@ -192,9 +192,10 @@ export class Worktree implements Workspace {
 
   #access(network: boolean, env?: Environment): Access {
     const { loan } = this.#state;
+    const { objectFolders, lfsObjects } = this.repository.shape;
     return {
       writable: [this.top, this.#cache],
-      readable: [...this.repository.shape.objectFolders, ...loan.readable],
+      readable: [...objectFolders, ...(lfsObjects ? [lfsObjects] : []), ...loan.readable],
       scratch: this.scratch,
       network,
       env: { ...loan.env, ...(network ? {} : loan.offlineEnv), ...env },

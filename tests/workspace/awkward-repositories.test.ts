@@ -1,3 +1,4 @@
+import { hash } from "node:crypto";
 import { join } from "node:path";
 import { expect, test } from "vitest";
 import { gitRepo, worktreeOf } from "../support/git-repo.ts";
@@ -51,4 +52,20 @@ test("a partial clone that lacks files is refused with the fix", async () => {
   repo.git("config", "uploadpack.allowFilter", "true");
   repo.git("clone", "-q", "--filter=blob:none", "--sparse", `file://${repo.root}`, clone);
   await expect(worktreeOf(clone)).rejects.toThrow(/partial clone.*sparse-checkout disable/s);
+});
+
+test("a Git LFS file has the content that the repository holds, and counts as unchanged", async () => {
+  const [held, absent] = ["large\n".repeat(50_000), "absent\n"];
+  const pointer = (text) =>
+    `version https://git-lfs.github.com/spec/v1\noid sha256:${hash("sha256", text)}\nsize ${text.length}\n`;
+  const repo = gitRepo({ ".gitattributes": "*.bin filter=lfs\n", "a.bin": pointer(held), "b.bin": pointer(absent) });
+  writeFiles(repo.root, { [hash("sha256", held).replace(/^(..)(..)/, ".git/lfs/objects/$1/$2/$1$2")]: held });
+  const { repository, worktree, sh } = await worktreeOf(repo.root);
+  expect((await sh("cat a.bin b.bin; touch *.bin; git status --short")).output).toBe(held + pointer(absent));
+  expect(await worktree.diff()).toBe("");
+
+  await sh("echo new > a.bin; touch empty.bin");
+  const tree = await worktree.snapshot();
+  expect(await repository.read([`${tree}:a.bin`, `${tree}:empty.bin`])).toEqual(["new\n", ""]);
+  expect((await sh("git checkout -q a.bin; cat a.bin")).output).toBe(held);
 });
