@@ -1,8 +1,9 @@
 import type { Diagnostic, FullDocumentDiagnosticReport } from "vscode-languageserver-protocol";
+import { unlessAborted } from "../base/unless-aborted.ts";
 import type { Document } from "./document.ts";
 import type { Inquiry } from "./inquiry.ts";
 import type { Answer, Problem } from "./questions.ts";
-import type { Checked, DiagnosticsChannel } from "./server-spec.ts";
+import type { Checked } from "./server-spec.ts";
 import type { Session } from "./session.ts";
 import { uriOf } from "./uris.ts";
 
@@ -14,7 +15,7 @@ const UNCHECKED = new Set<unknown>(["unlinked-file"]);
 /** The problems of the file as it is now: never those of an earlier version, and never none for want of waiting. */
 export async function problemsIn(inquiry: Inquiry, document: Document): Promise<Problem[]> {
   const session = await inquiry.sessionFor(document.path);
-  session.open(document.path);
+  session.files.open(document.path);
   await inquiry.untilReady(session);
   const { diagnostics, gap } = await inquiry.remember(session, `diagnostics ${document.path}`, () =>
     fresh(inquiry, session, document),
@@ -37,29 +38,29 @@ export async function problemsIn(inquiry: Inquiry, document: Document): Promise<
 
 const textOf = (message: Diagnostic["message"]): string => (typeof message === "string" ? message : message.value);
 
-async function fresh(inquiry: Inquiry, session: Session, { path }: Document): Promise<Checked> {
+async function fresh(inquiry: Inquiry, session: Session, document: Document): Promise<Checked> {
+  const { path } = document;
   const { state, connection, spec } = session;
   const uri = uriOf(path);
   const request = <Result>(method: string, params: object): Promise<Result> =>
     inquiry.request<Result>(session, method, params);
-  const publishedBy: DiagnosticsChannel["publishedBy"] = async (method, params, work) => {
-    await connection.until(() => !state.isWorkingOn(work), inquiry.signal);
-    const before = state.timesFinished(work);
-    connection.notify(method, params);
-    await connection.until(() => state.timesFinished(work) > before && !state.isWorkingOn(work), inquiry.signal);
-    // What the work found is published just after it is said to have ended.
-    await request("textDocument/documentSymbol", { textDocument: { uri } });
-    return state.published;
-  };
-  if (spec.diagnose)
-    return spec.diagnose({ path, uri, nameOf: (file) => inquiry.sources.nameOf(file), request, publishedBy });
+  if (spec.diagnose) {
+    return spec.diagnose({
+      ...{ document, uri, root: session.root, request },
+      nameOf: (file) => inquiry.sources.nameOf(file),
+      positionOf: (offset) => session.positionOf({ document, offset }),
+      runChecker: () => unlessAborted(session.checker.result(), inquiry.signal),
+    });
+  }
   if (state.capabilities.diagnosticProvider) {
     const { items } = await request<FullDocumentDiagnosticReport>("textDocument/diagnostic", { textDocument: { uri } });
     return { diagnostics: items };
   }
 
+  if (spec.compilesOpenFiles) return { diagnostics: state.published.get(path)?.diagnostics ?? [] };
+
   state.published.delete(path);
-  const version = session.resend(path);
+  const version = session.files.resend(path);
   const isCurrent = (): boolean =>
     state.published.has(path) && (state.published.get(path)?.version ?? version) >= version;
   await connection.until(isCurrent, inquiry.signal);

@@ -31,7 +31,7 @@ export async function reachOf(inquiry: Inquiry, sought: Sought): Promise<Unliste
   const { document, offset } = declaration;
   const isDotted = [...found.values()].some(isAfterDot);
   const isConfined = [...filesOf(found)].every((path) => path === document.path);
-  const isCheap = inquiry.sources.owns(document.path) && (isConfined || !session.spec.indexesWithDiagnostics);
+  const isCheap = inquiry.sources.owns(document.path) && (isConfined || !session.spec.compilesOpenFiles);
   const outline = (isCheap && (await outlineOf(inquiry, session, document).catch(unlessRefused))) || [];
   const own = outline.find(({ spot }) => spot.offset === offset);
   if (own && (MEMBERS.has(own.kind) || (own.path.length > 1 && !own.isLocal))) return "member";
@@ -68,7 +68,7 @@ export async function doubtfulMentions(inquiry: Inquiry, sought: Sought, reach: 
     const isElsewhere = isSilent && !spec.searchesOpenProjects && inquiry.projectOf(spec, path) !== project;
     const unlisted = { document, mentions, isSilent, declaration, reach, root, compiled: launch.compiled };
     for (const mention of isElsewhere ? mentions : spec.blindSpots(unlisted)) {
-      const isTooMany = spec.indexesWithDiagnostics && documents.add(document).size > MAX_COMPILED;
+      const isTooMany = spec.compilesOpenFiles && documents.add(document).size > MAX_COMPILED;
       (isTooMany || doubtful.length >= MAX_CHECKED ? skipped : doubtful).push(mention);
     }
   }

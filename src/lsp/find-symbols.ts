@@ -104,7 +104,7 @@ async function fromIndex(
 ): Promise<Declared[]> {
   // Indexing starts with the first open file.
   const first = documents.find(({ path }) => session.launch.compiled?.has(path)) ?? documents[0];
-  if (first && !session.state.isReady) session.open(first.path);
+  if (first && !session.state.isReady) session.files.open(first.path);
   const symbols = await inquiry.remember(session, `index ${query}`, () =>
     inquiry.request<SymbolInformation[] | null>(session, "workspace/symbol", { query }),
   );

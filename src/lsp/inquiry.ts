@@ -143,7 +143,7 @@ export class Inquiry {
 
   /** A request about one spot of an open file. */
   requestAt<Result>(session: Session, method: string, spot: Spot, more: object = {}): Promise<Result> {
-    session.open(spot.document.path);
+    session.files.open(spot.document.path);
     const textDocument = { uri: uriOf(spot.document.path) };
     return this.request(session, `textDocument/${method}`, {
       textDocument,

@@ -43,7 +43,7 @@ export function namesIn(qualified: string): string[] {
 /** Everything that a file declares, in the order of the file. */
 export function outlineOf(inquiry: Inquiry, session: Session, document: Document): Promise<Declared[]> {
   return inquiry.remember(session, `outline ${document.path}`, async () => {
-    if (session.spec.findsNames !== "outlines") session.open(document.path);
+    if (session.spec.findsNames !== "outlines") session.files.open(document.path);
     const symbols = await inquiry.request<(DocumentSymbol | SymbolInformation)[] | null>(
       session,
       "textDocument/documentSymbol",

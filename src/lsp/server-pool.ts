@@ -2,6 +2,7 @@ import { EventEmitter, once } from "node:events";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Log } from "../base/log.ts";
 import { backoffMs } from "../base/retry.ts";
+import { unlessAborted } from "../base/unless-aborted.ts";
 import { ServerLost } from "./connection.ts";
 import type { Session } from "./session.ts";
 
@@ -148,12 +149,4 @@ export class ServerPool {
     void stopped.then(() => this.#stopping.delete(stopped));
     this.#events.emit("room");
   }
-}
-
-function unlessAborted<Result>(work: Promise<Result>, signal: AbortSignal): Promise<Result> {
-  return new Promise((resolve, reject) => {
-    const abort = (): void => reject(signal.reason);
-    signal.addEventListener("abort", abort);
-    void work.then(resolve, reject).finally(() => signal.removeEventListener("abort", abort));
-  });
 }

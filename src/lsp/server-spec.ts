@@ -1,4 +1,4 @@
-import type { Diagnostic } from "vscode-languageserver-protocol";
+import type { Diagnostic, Position } from "vscode-languageserver-protocol";
 import type { Environment } from "../base/environment.ts";
 import type { ColumnUnit, Document, Spot } from "./document.ts";
 
@@ -37,10 +37,14 @@ export interface Launch {
   initializationOptions?: Record<string, unknown>;
   /** Answers `workspace/configuration`. */
   settings?: Record<string, unknown>;
+  /** A command that checks the whole project. It runs with the server's access. */
+  checker?: string[];
   /** Why this server's searches of this project can't be complete. */
   gap?: string;
   /** The files that its build lists, where it indexes no others. */
   compiled?: ReadonlySet<string>;
+  /** Where an open file costs much memory. */
+  maxOpenFiles?: number;
   /** Overrides the spec's `ready`. */
   ready?: ReadySignal;
 }
@@ -70,13 +74,23 @@ export interface Unlisted {
   compiled: Launch["compiled"];
 }
 
+export interface CheckerRun {
+  exitCode: number;
+  output: string;
+  errors: string;
+}
+
 export interface DiagnosticsChannel {
-  path: string;
+  document: Document;
   uri: string;
+  /** The project's root. */
+  root: string;
   nameOf(path: string): string;
+  /** An offset of the document, as the server would give it. */
+  positionOf(offset: number): Position;
   request<Result>(method: string, params: object): Promise<Result>;
-  /** Sends the notification, and gives what is published, by file, at the end of the work that it starts. */
-  publishedBy(method: string, params: object, work: RegExp): Promise<ReadonlyMap<string, Published>>;
+  /** Runs the launch's `checker` on the files as they are now. */
+  runChecker(): Promise<CheckerRun>;
 }
 
 export interface Published {
@@ -116,8 +130,11 @@ export interface ServerSpec {
   restartOn: RegExp;
   /** It acts on file events before the next request. Other servers are sent the text of each changed file. */
   followsFileEvents?: boolean;
-  /** An open file reaches its index only by the time that its diagnostics are published. */
-  indexesWithDiagnostics?: boolean;
+  /**
+   * It compiles each file that is opened, which reaches its index only by the time that its diagnostics are published.
+   * It does not notice when one of the `headers` that the file includes has changed.
+   */
+  compilesOpenFiles?: { headers: RegExp };
 
   ready: ReadySignal;
   /** A log line that means it is still running but can no longer answer. */

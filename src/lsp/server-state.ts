@@ -16,7 +16,7 @@ export class ServerState {
   readonly #launch: Launch;
   readonly #ready: ReadySignal;
   readonly #working = new Map<string | number, { title: string; message: string }>();
-  readonly #finished = new Map<string, number>();
+  readonly #finished = new Set<string>();
   #hasLoggedReady = false;
   #status: { quiescent: boolean; health: string; message?: string } | undefined;
 
@@ -33,7 +33,7 @@ export class ServerState {
       case "log":
         return this.#hasLoggedReady;
       case "progress":
-        return this.timesFinished(this.#ready.title) > 0 && !this.isWorkingOn(this.#ready.title);
+        return this.hasFinished(this.#ready.title);
       case "status":
         return this.#status?.quiescent ?? false;
       default:
@@ -48,12 +48,9 @@ export class ServerState {
     return (work?.message ?? status)?.replace(/\s+/g, " ").trim().slice(0, 400);
   }
 
-  isWorkingOn(title: RegExp): boolean {
-    return this.#workOn(title) !== undefined;
-  }
-
-  timesFinished(title: RegExp): number {
-    return [...this.#finished].reduce((sum, [name, times]) => sum + (title.test(name) ? times : 0), 0);
+  /** Whether work of this title has ended, and none is in progress. */
+  hasFinished(title: RegExp): boolean {
+    return [...this.#finished].some((name) => title.test(name)) && !this.#workOn(title);
   }
 
   /** Every request gets an answer, because a server that waits for one hangs. */
@@ -91,7 +88,7 @@ export class ServerState {
     if (kind === "begin") this.#working.set(token, { title, message: message ?? title });
     if (kind !== "end" || !work) return;
     this.#working.delete(token);
-    this.#finished.set(work.title, (this.#finished.get(work.title) ?? 0) + 1);
+    this.#finished.add(work.title);
   }
 
   #workOn(title: RegExp): { message: string } | undefined {

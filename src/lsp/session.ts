@@ -1,8 +1,10 @@
 import { basename, extname } from "node:path";
 import type { ClientCapabilities, InitializeResult, Position } from "vscode-languageserver-protocol";
 import { isWithin } from "../base/contained-path.ts";
+import type { Checker } from "./checker.ts";
 import { Connection, type ServerProcess } from "./connection.ts";
 import type { Document, Spot } from "./document.ts";
+import { OpenFiles } from "./open-files.ts";
 import type { Launch, ServerSpec } from "./server-spec.ts";
 import { ServerState } from "./server-state.ts";
 import type { Changes, Sources } from "./sources.ts";
@@ -44,6 +46,7 @@ const CAPABILITIES: ClientCapabilities = {
 export interface Started {
   process: ServerProcess;
   launch: Launch;
+  checker: Checker;
   /** Whether the server could have read a file, so that we may quote it. */
   canSee(path: string): boolean;
 }
@@ -55,6 +58,8 @@ export class Session {
   readonly state: ServerState;
   readonly connection: Connection;
   readonly launch: Launch;
+  readonly files: OpenFiles;
+  readonly checker: Checker;
   readonly initialized: Promise<void>;
   /** Answers that hold until a file changes. */
   readonly memo = new Map<string, unknown>();
@@ -63,15 +68,13 @@ export class Session {
   missedDeadlines = 0;
   readonly #sources: Sources;
   readonly #canSee: Started["canSee"];
-  /** In the order of last use. */
-  readonly #open = new Map<string, { version: number; text: string }>();
-  #versions = 0;
   #isInitialized = false;
 
   constructor(spec: ServerSpec, root: string, sources: Sources, started: Started, hungMs: number) {
     this.spec = spec;
     this.root = root;
     this.launch = started.launch;
+    this.checker = started.checker;
     this.#sources = sources;
     this.#canSee = started.canSee;
     this.state = new ServerState(spec, started.launch);
@@ -82,53 +85,20 @@ export class Session {
         if (this.state.isHollow) this.connection.fail("lost the process behind it");
       },
     });
+    this.files = new OpenFiles(spec, this.connection, (path) => this.#textOf(path));
     void this.connection.ended.then(sources.onChange((changes) => this.#follow(changes)));
+    void this.connection.ended.then(() => this.checker.reset());
     this.initialized = this.#initialize();
-  }
-
-  /** Makes sure that the server has the file open, as it is now. Returns whether it was closed before. */
-  open(path: string): boolean {
-    const known = this.#open.get(path);
-    if (known) {
-      this.#open.delete(path);
-      this.#open.set(path, known);
-      return false;
-    }
-    const text = this.#textOf(path);
-    if (text === undefined) return false;
-    const version = ++this.#versions;
-    const languageId = this.spec.languages[extname(path)];
-    this.#open.set(path, { version, text });
-    this.connection.notify("textDocument/didOpen", { textDocument: { uri: uriOf(path), languageId, version, text } });
-    return true;
-  }
-
-  /** Sends an open file again under a new version, which makes the server check it afresh. */
-  resend(path: string): number {
-    const version = ++this.#versions;
-    const text = this.#textOf(path) ?? "";
-    this.#open.set(path, { version, text });
-    this.connection.notify("textDocument/didChange", {
-      textDocument: { uri: uriOf(path), version },
-      contentChanges: [{ text }],
-      // clangd otherwise skips a file whose own text is unchanged.
-      ...(this.spec.indexesWithDiagnostics && { wantDiagnostics: true, forceRebuild: true }),
-    });
-    return version;
   }
 
   /** Whether its index holds the project and every open file. */
   get isReady(): boolean {
-    if (!this.state.isReady) return false;
-    if (!this.spec.indexesWithDiagnostics) return true;
-    return [...this.#open].every(([path, { version }]) => this.state.published.get(path)?.version === version);
+    return this.state.isReady && this.#hasIndexedOpenFiles;
   }
 
   /** Closes the files that were used longest ago. Call it only between questions. */
   trim(): void {
-    const limit = this.spec.indexesWithDiagnostics ? MAX_SENT_CHANGES : MAX_OPEN_FILES;
-    if (this.#open.size <= limit || !this.isReady) return;
-    for (const path of [...this.#open.keys()].slice(0, -limit)) this.#close(path);
+    if (this.isReady) this.files.trim(this.launch.maxOpenFiles ?? MAX_OPEN_FILES);
   }
 
   positionOf({ document, offset }: Spot): Position {
@@ -152,6 +122,13 @@ export class Session {
     return document && { document, offset: this.offsetOf(document, position) };
   }
 
+  get #hasIndexedOpenFiles(): boolean {
+    const { published } = this.state;
+    return (
+      !this.spec.compilesOpenFiles || this.files.every((path, version) => published.get(path)?.version === version)
+    );
+  }
+
   #bomColumns(document: Document, line: number): number {
     return line === 0 && document.hasBom && this.spec.countsBom ? 1 : 0;
   }
@@ -160,11 +137,6 @@ export class Session {
     const document = this.#sources.read(path, this.#canSee);
     if (document?.path !== path) return undefined;
     return this.spec.countsBom ? document.content : document.text;
-  }
-
-  #close(path: string): void {
-    this.#open.delete(path);
-    this.connection.notify("textDocument/didClose", { textDocument: { uri: uriOf(path) } });
   }
 
   async #initialize(): Promise<void> {
@@ -188,6 +160,7 @@ export class Session {
     const changes = [...all].filter(([path]) => extname(path) in spec.languages || spec.restartOn.test(path));
     if (changes.length === 0 || this.connection.lost) return;
     this.memo.clear();
+    this.checker.reset();
     this.witness = undefined;
     const needsRestart =
       !this.#isInitialized ||
@@ -206,17 +179,13 @@ export class Session {
     this.connection.notify("workspace/didChangeWatchedFiles", {
       changes: changes.map(([path, how]) => ({ uri: uriOf(path), type: FILE_EVENTS[how] })),
     });
-    for (const [path] of changes) {
-      const sent = this.#open.get(path);
-      if (sent) {
-        const text = this.#textOf(path);
-        if (text === undefined) this.#close(path);
-        else if (text !== sent.text) this.resend(path);
-      } else if (!this.spec.followsFileEvents) {
-        if (isWithin(this.root, path)) this.open(path);
-        // The file may belong to a project that this one depends on.
-        else void this.connection.stop();
-      }
+    const paths = changes.map(([path]) => path);
+    const unopened = this.spec.followsFileEvents ? [] : paths.filter((path) => !this.files.has(path));
+    this.files.update(paths);
+    for (const path of unopened) {
+      if (isWithin(this.root, path)) this.files.open(path);
+      // The file may belong to a project that this one depends on.
+      else void this.connection.stop();
     }
   }
 }

@@ -7,6 +7,7 @@ import type { Access } from "../sandbox/sandbox.ts";
 import { installationOf, realOrNothing } from "../sandbox/toolchains.ts";
 import { type Workspace, Workspaces } from "../workspace/workspaces.ts";
 import { NoServer } from "./catalog.ts";
+import { Checker } from "./checker.ts";
 import type { LanguageServerOptions } from "./language-servers.ts";
 import type { ServerSpec } from "./server-spec.ts";
 import type { Started } from "./session.ts";
@@ -80,7 +81,13 @@ export async function startServer(place: ServerPlace, options: LanguageServerOpt
     if (!seen.has(path)) seen.set(path, bounds.permission(access, path) !== "none");
     return seen.get(path) === true;
   };
-  return { launch, canSee, process: { ...child, ended: child.exited.then((code) => `exited with code ${code}`) } };
+  const checker = new Checker((signal) => sandbox.spawn(launch.checker ?? [], { cwd: root, access, signal }));
+  return {
+    launch,
+    canSee,
+    checker,
+    process: { ...child, ended: child.exited.then((code) => `exited with code ${code}`) },
+  };
 }
 
 /** The links on the way may be out of the sandbox's sight. One that changes the name stays: a proxy goes by its name. */

@@ -81,7 +81,7 @@ async function searchOtherProjects(inquiry: Inquiry, home: Origin, sought: Sough
         `${silent.length} other files have "${names[0]}", and only the projects of ${MAX_OPENED} were loaded`,
       );
     }
-    const opened = silent.slice(0, MAX_OPENED).filter((path) => session.open(path));
+    const opened = silent.slice(0, MAX_OPENED).filter((path) => session.files.open(path));
     if (opened.length > 0) add(sought, await referencesFrom(inquiry, home));
     const words = [...found.values()].map(({ document, offset }) => document.wordAt(offset).word);
     names = [...new Set(words)].filter((word) => !searched.has(word) && !NOT_NAMES.has(word));

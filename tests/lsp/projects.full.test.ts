@@ -80,6 +80,52 @@ test("Rust: nested crates with no lockfile, the standard macros, and a build scr
   expect([outside, join(root, "rust/base/written"), join(root, "rust/Cargo.lock")].filter(existsSync)).toEqual([]);
 });
 
+test("Rust: the compiler's own errors are placed, and a check that can't run is never taken for a clean one", async () => {
+  const { files, at } = marked({
+    "Cargo.toml": '[package]\nname = "moves"\nversion = "0.1.0"\nedition = "2021"\n',
+    "src/lib.rs": `\uFEFFpub fn twice(s: String) { drop(s); /* 🎉漢 */ drop(«error»s); }\r
+pub fn same(a: fn(), b: fn()) { «error»assert_eq!(Plain, Plain); a(); b() }\r
+struct Plain;\r\n`,
+  });
+  const root = tempFolder(files);
+  const { ask } = await navigationIn(root);
+  const check = () => ask({ operation: "diagnostics", file: "src/lib.rs" });
+  const { diagnostics, completeness } = await check();
+  expect(completeness).toBe("complete");
+  expect([...new Set(positions(diagnostics))]).toEqual(positions(at("error")));
+  expect(diagnostics[0]).toMatchObject({ severity: "error", code: "E0382" });
+
+  writeFiles(root, { "src/lib.rs": "", "build.rs": 'fn main() { panic!("no compiler for C"); }\n' });
+  expect(await check()).toMatchObject({
+    completeness: "partial",
+    reason: expect.stringContaining("cargo check failed"),
+  });
+});
+
+test("C: a change to a header reaches the open files that include it", async () => {
+  const header = (before: string) => marked({ "box.h": `${before}struct box { int «def»size; };\n` });
+  const source = marked({ "box.c": '#include "box.h"\nint get(struct box *b) { return b->«use»size; }\n' });
+  const root = tempFolder({ ...header("").files, ...source.files });
+  writeFiles(root, {
+    "compile_commands.json": JSON.stringify([{ directory: root, file: "box.c", command: "cc -c box.c" }]),
+  });
+  const { ask } = await navigationIn(root);
+  const at = (operation: string) => ask({ operation, ...source.at("use")[0] });
+  expect(positions((await at("definition")).locations)).toEqual(positions(header("").at("def")));
+
+  writeFiles(root, header("\n\n").files);
+  expect(positions((await at("definition")).locations)).toEqual(positions(header("\n\n").at("def")));
+  writeFiles(root, { "box.h": "struct box { long size; };\n" });
+  expect((await at("hover")).hover).toContain("long");
+
+  const errors = async () =>
+    (await ask({ operation: "diagnostics", file: "box.c" })).diagnostics.map(({ code }) => code);
+  writeFiles(root, { "box.h": "struct box { int count; };\n", "sized.h": "struct box { int size; };\n" });
+  expect(await errors()).toEqual(["no_member"]);
+  writeFiles(root, { "box.c": source.files["box.c"].replace("box.h", "sized.h") });
+  expect(await errors()).toEqual([]);
+});
+
 test("C: code that is not compiled is named, and a namesake in it does not bring in its own references", async () => {
   const sources = {
     "loop.h": "#define FIELDS int «doubt»heap;\nstruct loop { FIELDS };\n",

@@ -6,6 +6,7 @@ import type { Document, Spot } from "../document.ts";
 import type { ServerSpec, Unlisted } from "../server-spec.ts";
 import { BLOCK_COMMENT, blanking, isAfterDot, LINE_COMMENT, quoted } from "../source-text.ts";
 
+const HEADER = /\.h\w*$/;
 const DATABASE = "compile_commands.json";
 const databaseOf = (root: string): string | undefined =>
   [join(root, DATABASE), join(root, "build", DATABASE)].find(existsSync);
@@ -27,7 +28,7 @@ function compiledFiles(root: string): Set<string> {
 /** Those of the mentions, which are in order, that stand under an `#if` other than an include guard. */
 function conditional({ text, path }: Document, mentions: Spot[]): Set<Spot> {
   const firstIf = text.slice(text.search(/^[ \t]*#[ \t]*if/m));
-  const isGuarded = /^\s*#\s*ifndef\s+(\w+)\s+#\s*define\s+\1\b/.test(firstIf) && /\.h\w*$/.test(path);
+  const isGuarded = /^\s*#\s*ifndef\s+(\w+)\s+#\s*define\s+\1\b/.test(firstIf) && HEADER.test(path);
   const directives = text.matchAll(/^[ \t]*#[ \t]*(if|endif)/gm);
   let depth = isGuarded ? -1 : 0;
   let next = directives.next().value;
@@ -71,9 +72,9 @@ export const clangd: ServerSpec = {
   programs: ["clangd", ...Array.from({ length: 12 }, (_, index) => `clangd-${25 - index}`)],
   install: "apt-get install clangd (on macOS: brew install llvm)",
   rootMarkers: [DATABASE, `build/${DATABASE}`, "compile_flags.txt"],
-  restartOn: /\/(?:compile_commands\.json|compile_flags\.txt|\.clangd)$/,
+  restartOn: /\/(?:compile_commands\.json|compile_flags\.txt|\.clangd|[^/]+\.(?:inc|inl|ipp|tcc|def))$/,
   ready: { by: "progress", title: /^indexing/ },
-  indexesWithDiagnostics: true,
+  compilesOpenFiles: { headers: HEADER },
   countsBom: true,
   findsNames: "index",
   guessesDefinitions: true,
@@ -83,6 +84,8 @@ export const clangd: ServerSpec = {
     const args = ["--log=error", "--limit-results=0", "--limit-references=0", "--rename-file-limit=0"];
     args.push("--header-insertion=never", "--clang-tidy=false", "--pch-storage=memory");
     const compiled = compiledFiles(root);
+    // The compiled includes of a C file take a few megabytes, and those of a C++ file tens or hundreds.
+    const maxOpenFiles = compiled.size > 0 && [...compiled].every((file) => file.endsWith(".c")) ? 200 : 30;
     const database = realOrNothing(databaseOf(root) ?? "");
     if (
       !database ||
@@ -91,11 +94,15 @@ export const clangd: ServerSpec = {
     ) {
       const where = relative(workspaceRoot, root) || "the workspace";
       const gap = `${where} has no ${DATABASE} that lists its files, so clangd guesses how to compile them. Make one with "cmake -B build -DCMAKE_EXPORT_COMPILE_COMMANDS=ON" or "bear -- make"`;
-      return { args: [...args, "--background-index=false"], ready: { by: "blocking" }, gap };
+      return { args: [...args, "--background-index=false"], ready: { by: "blocking" }, gap, maxOpenFiles };
     }
     // clangd keeps its index beside the database, which must not be in the user's checkout.
     rmSync(join(cache, DATABASE), { force: true });
     writeFileSync(join(cache, DATABASE), readFileSync(database, "utf8").trimStart(), { flag: "wx" });
-    return { args: [...args, `--compile-commands-dir=${cache}`, "--background-index-priority=normal"], compiled };
+    return {
+      args: [...args, `--compile-commands-dir=${cache}`, "--background-index-priority=normal"],
+      compiled,
+      maxOpenFiles,
+    };
   },
 };

@@ -1,11 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
-import type { FullDocumentDiagnosticReport } from "vscode-languageserver-protocol";
 import { homeOf, installationOf, realOrNothing } from "../../sandbox/toolchains.ts";
 import { copyRegistrySettings } from "../../workspace/lending.ts";
 import type { Spot } from "../document.ts";
-import type { Checked, DiagnosticsChannel, ServerSpec, Site, Unlisted } from "../server-spec.ts";
+import type { ServerSpec, Site, Unlisted } from "../server-spec.ts";
 import { BLOCK_COMMENT, blanking, isAfterDot, LINE_COMMENT, qualifierOf, UNESCAPED } from "../source-text.ts";
+import { checkWithCargo } from "./cargo-check.ts";
 
 /** A Cargo home with the user's downloaded crates and registry settings, but not their credentials. */
 function lendCrates({ setup, env }: Site): { home: string; readable: string[] } {
@@ -37,20 +37,6 @@ async function lendStandardLibrary({ setup, env, program, outputOf }: Site): Pro
   for (const name of readdirSync(library))
     if (!name.startsWith("Cargo.")) symlinkSync(join(library, name), join(lent, name));
   return lent;
-}
-
-/** Its own checks miss borrow and trait errors, which only `cargo check` finds. */
-async function checkWithCargo({ path, uri, nameOf, request, publishedBy }: DiagnosticsChannel): Promise<Checked> {
-  const published = await publishedBy("rust-analyzer/runFlycheck", { textDocument: null }, /^cargo check/);
-  const compiler = published.get(path)?.diagnostics ?? [];
-  const failing = [...published].filter(([, { diagnostics }]) => diagnostics.some(({ severity }) => severity === 1));
-  const { items } = await request<FullDocumentDiagnosticReport>("textDocument/diagnostic", { textDocument: { uri } });
-  const lines = new Set(compiler.map(({ range }) => range.start.line));
-  const stoppedAt = failing.some(([file]) => file === path) ? undefined : failing[0]?.[0];
-  return {
-    diagnostics: [...compiler, ...items.filter(({ range }) => !lines.has(range.start.line))],
-    gap: stoppedAt && `The compiler may have stopped before this file, at the errors in ${nameOf(stoppedAt)}`,
-  };
 }
 
 /** It skips code that `cfg` turns off or no `mod` names, and macros that it can't expand. `Vec::new` is plainly not ours. */
@@ -108,6 +94,10 @@ export const rustAnalyzer: ServerSpec = {
     const options = { checkOnSave: false, cachePriming: { enable: false }, cargo };
     return {
       args: [],
+      checker: [
+        ..."cargo check --workspace --all-targets --keep-going --quiet --message-format=json".split(" "),
+        ...cargo.extraArgs,
+      ],
       env: {
         CARGO_HOME: home,
         CARGO_NET_OFFLINE: "true",
