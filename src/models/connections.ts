@@ -2,6 +2,7 @@ import PQueue from "p-queue";
 import { InputError, messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
 import { backoffMs, retry } from "../base/retry.ts";
+import { rootCauseOf } from "../base/root-cause.ts";
 import { type Api, factsAbout } from "./catalog.ts";
 import { withFallback } from "./fallback.ts";
 import type { Completion, Model, ModelRequest } from "./model.ts";
@@ -128,10 +129,8 @@ export class Connections {
   }
 }
 
-/** The innermost cause, which for a failed connection is the only one that says anything. */
 function quote(error: unknown, provider: Provider): string {
-  if (error instanceof Error && error.cause instanceof Error) return quote(error.cause, provider);
-  const text = messageOf(error) || String((error as ApiFailure).code);
+  const text = rootCauseOf(error);
   return (provider.key ? text.replaceAll(provider.key, "[redacted]") : text).slice(0, LONGEST_QUOTE).replace(/\.$/, "");
 }
 

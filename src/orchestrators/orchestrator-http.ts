@@ -1,5 +1,5 @@
 import { Agent, fetch, type Response } from "undici";
-import { codeOf, messageOf } from "../base/errors.ts";
+import { rootCauseOf } from "../base/root-cause.ts";
 import type { LinkContext } from "./link.ts";
 
 const TIMEOUT_MS = 15_000;
@@ -48,8 +48,8 @@ export class OrchestratorHttp {
       signal,
       redirect: "manual",
       dispatcher: this.#dispatcher,
-    }).catch(({ cause, message }: Error) => {
-      throw new Error(`Can't reach ${new URL(url).host}: ${cause ? messageOf(cause) || codeOf(cause) : message}.`);
+    }).catch((error: unknown) => {
+      throw new Error(`Can't reach ${new URL(url).host}: ${rootCauseOf(error)}.`);
     });
     if (response.ok) return response;
     await response.body?.cancel();
