@@ -3,6 +3,7 @@ import { V03PushNotificationSerializer } from "@a2a-js/sdk/compat/v0_3/server";
 import { InputError, messageOf } from "../base/errors.ts";
 import { createGuardedFetch, type GuardedFetch } from "../base/guarded-fetch.ts";
 import { backoffMs } from "../base/retry.ts";
+import { withDeadline } from "../base/signals.ts";
 import { atMost } from "../base/timers.ts";
 import type { WebhookRow } from "../store/tables.ts";
 import { parseEvent } from "../tasks/events.ts";
@@ -12,7 +13,7 @@ import { mergeBurst } from "./push-payloads.ts";
 import type { StoredWebhook, WebhookOptions } from "./webhooks.ts";
 
 const MOST_AT_ONCE = 64;
-const REQUEST_TIMEOUT_MS = 10_000;
+const REQUEST_TIMEOUT_SECONDS = 10;
 /** While one worker posts, others on the same store leave the webhook alone. A crash delays it by this much. */
 const LEASE_MS = 12_000;
 const BACKOFF = { firstMs: 500, maxMs: 300_000 };
@@ -116,20 +117,17 @@ export class PushDelivery {
     { url, token, authentication }: TaskPushNotificationConfig,
     { body, contentType }: Payload,
   ): Promise<void> {
-    const response = await this.#fetch(url, {
-      method: "POST",
-      body,
-      headers: {
-        "content-type": contentType,
-        ...(token && { "x-a2a-notification-token": token }),
-        ...(authentication?.credentials && {
-          authorization: `${authentication.scheme || "Bearer"} ${authentication.credentials}`,
-        }),
-      },
-      redirect: "manual",
-      signal: AbortSignal.any([this.#stopping.signal, AbortSignal.timeout(REQUEST_TIMEOUT_MS)]),
+    const headers = {
+      "content-type": contentType,
+      ...(token && { "x-a2a-notification-token": token }),
+      ...(authentication?.credentials && {
+        authorization: `${authentication.scheme || "Bearer"} ${authentication.credentials}`,
+      }),
+    };
+    await withDeadline(this.#stopping.signal, REQUEST_TIMEOUT_SECONDS, async (signal) => {
+      const response = await this.#fetch(url, { method: "POST", body, headers, redirect: "manual", signal });
+      await response.body?.cancel();
+      if (!response.ok) throw new Error(`it answered ${response.status}.`);
     });
-    await response.body?.cancel();
-    if (!response.ok) throw new Error(`it answered ${response.status}.`);
   }
 }

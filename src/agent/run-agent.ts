@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
-import { setMaxListeners } from "node:events";
 import type * as z from "zod";
+import { allowManyListeners } from "../base/signals.ts";
 import { Conversation, type Entry } from "./conversation.ts";
 import { Loop } from "./loop.ts";
 import type { AgentRun, AgentServices, Outcome } from "./role.ts";
@@ -93,8 +93,7 @@ class RunLifetime {
   constructor(outer: AbortSignal) {
     outer.throwIfAborted();
     this.#outer = outer;
-    // Any number of sub-agents and parallel calls may listen.
-    setMaxListeners(0, outer, this.signal);
+    allowManyListeners(outer, this.signal);
     outer.addEventListener("abort", this.#cancel);
   }
 

@@ -3,7 +3,9 @@ import { Client } from "@modelcontextprotocol/sdk/client/index.js";
 import { StreamableHTTPClientTransport } from "@modelcontextprotocol/sdk/client/streamableHttp.js";
 import type { CallToolResult, ContentBlock, Tool } from "@modelcontextprotocol/sdk/types.js";
 import { version } from "../../package.json";
-import { messageOf } from "../base/errors.ts";
+import { rootCauseOf } from "../base/root-cause.ts";
+import { following } from "../base/signals.ts";
+import { atMost } from "../base/timers.ts";
 import type { Settings } from "../config/settings.ts";
 import { homeOf } from "../sandbox/toolchains.ts";
 import { ProcessTransport } from "./process-transport.ts";
@@ -79,14 +81,14 @@ export class Connection {
 
   async call(name: string, input: unknown, signal: AbortSignal): Promise<string> {
     // The SDK never removes its listener, and would later cancel calls that are long over.
-    const options = { ...this.#patience, signal: AbortSignal.any([signal]) };
-    const result = (await this.#client
-      .callTool({ name, arguments: input as Record<string, unknown> }, undefined, options)
-      .catch((error: unknown) => {
-        // 404 is how an HTTP server says that it has forgotten the session.
-        if ((error as { code?: number }).code === 404) void this.#client.close();
-        throw this.#explain(error);
-      })) as CallToolResult;
+    const request = { name, arguments: input as Record<string, unknown> };
+    const result = (await following([signal], (own) =>
+      this.#client.callTool(request, undefined, { ...this.#patience, signal: own.signal }),
+    ).catch((error: unknown) => {
+      // 404 is how an HTTP server says that it has forgotten the session.
+      if ((error as { code?: number }).code === 404) void this.#client.close();
+      throw this.#explain(error);
+    })) as CallToolResult;
     const text = result.content.map(textOf).join("\n") || JSON.stringify(result.structuredContent) || "";
     if (result.isError) throw new Error(text);
     return text;
@@ -97,18 +99,18 @@ export class Connection {
   }
 
   #explain(error: unknown): Error {
-    const cause = error instanceof Error && error.cause ? error.cause : error;
     const ended = this.transport instanceof ProcessTransport && !this.#client.transport;
     return new Error(
-      `${messageOf(cause)}${ended ? `. Its last words: ${this.transport.complaint.trim() || "none"}` : ""}`,
+      `${rootCauseOf(error)}${ended ? `. Its last words: ${this.transport.complaint.trim() || "none"}` : ""}`,
     );
   }
 
   async #close(): Promise<void> {
-    if (this.transport instanceof StreamableHTTPClientTransport) {
-      const patience = new Promise((resolve) => setTimeout(resolve, 2000).unref());
-      await Promise.race([this.transport.terminateSession().catch(() => {}), patience]);
-    }
+    if (this.transport instanceof StreamableHTTPClientTransport)
+      await atMost(
+        2000,
+        this.transport.terminateSession().catch(() => {}),
+      );
     await this.transport.close();
   }
 }

@@ -1,6 +1,7 @@
 import { hash } from "node:crypto";
 import { mkdir } from "node:fs/promises";
 import { join } from "node:path";
+import { following } from "../base/signals.ts";
 import type { RunSkill, SkillTask } from "./skill.ts";
 import type { SkillSet } from "./skill-set.ts";
 
@@ -11,14 +12,13 @@ export function createRunSkill(skills: SkillSet): RunSkill {
     const caller = { ...parent.caller, local: false };
     const job = await skills.prepare(caller, skill, input, text);
     const checkpoints = parent.journal<{ value: unknown }>(`${key}/checkpoint`);
-    const ended = new AbortController();
-    const task: SkillTask = {
+
+    const task: Omit<SkillTask, "signal"> = {
       ...parent,
       caller,
       text,
       input: job.input,
       parts,
-      signal: AbortSignal.any([parent.signal, ended.signal, ...(signal ? [signal] : [])]),
       checkpoint: (await checkpoints.read()).at(-1)?.value,
       calledFrom: { task: parent, workspace, budget },
       save: (value) => checkpoints.append({ value }),
@@ -30,6 +30,8 @@ export function createRunSkill(skills: SkillSet): RunSkill {
         return folder;
       },
     };
-    return job.skill.run(task).finally(() => ended.abort());
+    return following([parent.signal, ...(signal ? [signal] : [])], (own) =>
+      job.skill.run({ ...task, signal: own.signal }).finally(() => own.abort()),
+    );
   };
 }

@@ -5,6 +5,7 @@ import { oneLine } from "../agent/clip.ts";
 import { defineTool, type ToolContext } from "../agent/tool.ts";
 import type { GuardedFetch } from "../base/guarded-fetch.ts";
 import { packageFile } from "../base/package-files.ts";
+import { withDeadline } from "../base/signals.ts";
 
 const TIMEOUT_SECONDS = 30;
 const MOST_MB = 10;
@@ -14,27 +15,6 @@ const TEXT_TYPE = /^$|^text\/|json|xml|javascript|yaml|toml/;
 
 type Response = Awaited<ReturnType<GuardedFetch>>;
 type Hit = { title?: string; url?: string; content?: string; description?: string };
-
-/** Its signal also fires afterwards, which drops a body that was not read. */
-async function withDeadline(
-  { signal: outer }: ToolContext,
-  work: (signal: AbortSignal) => Promise<string>,
-): Promise<string> {
-  const ending = new AbortController();
-  const timer = setTimeout(
-    () => ending.abort(new Error(`Gave up after ${TIMEOUT_SECONDS} s.`)),
-    TIMEOUT_SECONDS * 1000,
-  );
-  const signal = AbortSignal.any([outer, ending.signal]);
-  try {
-    return await work(signal);
-  } catch (error) {
-    throw signal.aborted ? signal.reason : error;
-  } finally {
-    clearTimeout(timer);
-    ending.abort();
-  }
-}
 
 async function textOf({ body, headers }: Response): Promise<string> {
   const chunks: Uint8Array[] = [];
@@ -66,7 +46,7 @@ export const webFetch = defineTool({
   repeatable: true,
   run: ({ url }, context) => {
     const headers = { accept: "text/markdown, text/html;q=0.9, */*;q=0.8", "user-agent": "codetether-worker" };
-    return withDeadline(context, async (signal) => {
+    return withDeadline(context.signal, TIMEOUT_SECONDS, async (signal) => {
       const response = await context.services.fetch(url, { headers, signal });
       const type = response.headers.get("content-type")?.toLowerCase() ?? "";
       if (!TEXT_TYPE.test(type)) throw new Error(`The answer (${response.status}) is ${type}, which is not text.`);
@@ -90,7 +70,7 @@ export const webSearch = defineTool({
     // The operator chose this host, and its key must go to no other.
     const { createGuardedFetch } = await import("../base/guarded-fetch.ts");
     const fetch = createGuardedFetch([url.hostname.replace(/^\[|\]$/g, "")], "web_search.url");
-    return withDeadline(context, async (signal) => {
+    return withDeadline(context.signal, TIMEOUT_SECONDS, async (signal) => {
       const response = await fetch(url.href, { headers, redirect: "error", signal });
       if (!response.ok) throw new Error(`The search service answered ${response.status}. ${advice}`);
       const found = JSON.parse(await textOf(response)) as { results?: Hit[]; web?: { results?: Hit[] } };
