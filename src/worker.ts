@@ -18,6 +18,7 @@ import type { Knowledge } from "./memory/knowledge.ts";
 import { createModels } from "./models/models.ts";
 import { providerNames } from "./models/providers.ts";
 import type { LinkStatus, Orchestrators } from "./orchestrators/orchestrators.ts";
+import { Handoffs } from "./peers/handoffs.ts";
 import { Peers } from "./peers/peers.ts";
 import { createSandbox } from "./sandbox/sandbox.ts";
 import { createKeys, type KeyStore } from "./secrets/keys.ts";
@@ -25,6 +26,7 @@ import { BUILT_IN_SKILLS } from "./skills/built-in.ts";
 import { peerSkills } from "./skills/handoff/skill.ts";
 import type { Services } from "./skills/services.ts";
 import { operatorRoles } from "./skills/specialist-skill.ts";
+import { HandoffStore } from "./store/handoff-store.ts";
 import { openStore, type Store } from "./store/store.ts";
 import { type Abilities, abilitiesOf } from "./tasks/abilities.ts";
 import type { TaskClient } from "./tasks/follow-task.ts";
@@ -179,6 +181,7 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
   async function close(deadline: AbortSignal): Promise<void> {
     await Promise.all([recovery.stop(), tasks.dispatch?.stop(), pruning.stop()]);
     await runner.stop(deadline);
+    await services.handoffs.stop();
     await Promise.all([tasks.stop(), webhooks.stop(), orchestrators?.stop(), server?.close(), keys.close()]);
     await Promise.all([services.languageServers.close(), telemetry.tracer?.close()]);
     await store.close();
@@ -209,6 +212,7 @@ export async function openWorker(options: WorkerOptions): Promise<OpenWorker> {
       if (!store.fleet) await recovery.start();
       orchestrators?.start();
       webhooks.startDelivering();
+      services.handoffs.start();
       pruning.runIn(0);
       return { url: server.url, token: access.token };
     },
@@ -236,6 +240,7 @@ function createServices(
   const guardedFetch = lazy(async () =>
     (await import("./base/guarded-fetch.ts")).createGuardedFetch(settings.fetch.allow, "fetch.allow"),
   );
+  const peers = new Peers({ ...basics, keys });
   const workspaces = new Workspaces({ ...basics, sandbox });
   const knowledge = lazy(async () =>
     (await import("./memory/knowledge.ts")).createKnowledge({ ...basics, store, workspaces, sandbox }),
@@ -245,7 +250,8 @@ function createServices(
     sandbox,
     keys,
     mcp: new McpServers({ ...basics, sandbox }),
-    peers: new Peers({ ...basics, keys }),
+    peers,
+    handoffs: new Handoffs(new HandoffStore(store.db), peers, log),
     journals: store.journals,
     models: observedModels(createModels({ settings, keys, log }), telemetry),
     workspaces,

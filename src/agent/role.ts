@@ -30,6 +30,7 @@ export interface AgentServices {
   keys: Keys;
   languageServers: LanguageServers;
   mcp: McpServers;
+  /** For URLs that a caller or a model chose, under `fetch.allow`. */
   fetch: GuardedFetch;
   skillsFor(caller: Caller): Skill[];
   runSkill: RunSkill;

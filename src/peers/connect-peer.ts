@@ -10,8 +10,10 @@ import {
 } from "@a2a-js/sdk/client";
 import { flattenedVerify } from "jose";
 import { Agent, type RequestInit as UndiciInit, fetch as undiciFetch } from "undici";
-import { codeOf, InputError, messageOf } from "../base/errors.ts";
+import { InputError, messageOf } from "../base/errors.ts";
+import { rootCauseOf } from "../base/root-cause.ts";
 import { namedToken } from "../secrets/named-token.ts";
+import { PeerUnreachable } from "./peer-unreachable.ts";
 import type { PeerSources } from "./peers.ts";
 
 const CARD_TIMEOUT_MS = 10_000;
@@ -42,8 +44,8 @@ export async function connectPeer(name: string, sources: PeerSources): Promise<P
       headers,
       dispatcher,
       redirect: "error",
-    }).catch(({ cause, message }: Error) => {
-      throw new Error(`Can't reach the peer ${name}: ${cause ? messageOf(cause) || codeOf(cause) : message}.`);
+    }).catch((error: unknown) => {
+      throw new PeerUnreachable(`Can't reach the peer ${name}: ${rootCauseOf(error)}.`);
     });
     if (response.status !== 401 && response.status !== 403) return response;
     await response.body?.cancel();

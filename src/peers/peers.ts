@@ -15,6 +15,10 @@ export class Peers {
     this.#sources = sources;
   }
 
+  get names(): string[] {
+    return Object.keys(this.#sources.settings.peers);
+  }
+
   /** Finds the peer by its card, which is kept for a minute. */
   get(name: string): Promise<Peer> {
     const known = this.#known.get(name);

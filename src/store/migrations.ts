@@ -74,6 +74,13 @@ const MIGRATIONS: ((schema: Schema) => Statement[])[] = [
     schema.table("replicas", { id: "text", beats: "bigint", commits: "bigint", profile: "text" }, ["id"]),
   ],
   knowledgeTables,
+  (schema) => [
+    schema.table(
+      "handoffs",
+      { message_id: "text", task_id: "text", peer: "text", context_id: "text", remote_id: "text?" },
+      ["message_id"],
+    ),
+  ],
 ];
 
 async function versionOf(db: Database): Promise<number> {

@@ -63,6 +63,17 @@ export interface ClaimRow {
   body: string;
 }
 
+export interface HandoffRow {
+  /** The id of the message that starts the peer's task. */
+  message_id: string;
+  task_id: string;
+  peer: string;
+  /** The context there. */
+  context_id: string;
+  /** Null until the peer has answered. */
+  remote_id: string | null;
+}
+
 export interface Tables extends KnowledgeTables {
   format: { version: number };
   tasks: TaskRow;
@@ -78,6 +89,7 @@ export interface Tables extends KnowledgeTables {
   holds: { name: string; task_id: string; process: string | null };
   replicas: ReplicaRow;
   claims: ClaimRow;
+  handoffs: HandoffRow;
   task_parts: { task_id: string; file: string; start: number; bytes: Uint8Array };
 }
 

@@ -228,6 +228,7 @@ async function pruneSome(db: Database, caller: string, state: string, time: numb
     "journal_entries",
     "webhooks",
     "holds",
+    "handoffs",
   ] as const) {
     await db.deleteFrom(table).where("task_id", "in", ids).execute();
   }

@@ -54,7 +54,7 @@ export type TaskPart = { filename?: string; mediaType?: string } & (
   | { bytes: Uint8Array }
   | { url: string }
   /** A large text or file part of the caller's, which waits on disk and stays out of the log. */
-  | { path: string }
+  | { path: string; isText?: boolean }
 );
 
 /** A later message from the caller. */

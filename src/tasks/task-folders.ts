@@ -102,10 +102,10 @@ export class TaskFolders {
   partsOf(taskId: string, { message, onDisk }: StoredMessage, skip = -1): TaskPart[] {
     return message.parts.flatMap((part, index): TaskPart[] => {
       if (index === skip) return [];
-      const file = onDisk?.[index]?.file;
+      const { file, isText } = onDisk?.[index] ?? {};
       return [
         file
-          ? { path: join(this.#root, taskId, file), filename: part.filename, mediaType: part.mediaType }
+          ? { path: join(this.#root, taskId, file), isText, filename: part.filename, mediaType: part.mediaType }
           : fromWirePart(part),
       ];
     });

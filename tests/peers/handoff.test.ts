@@ -12,7 +12,7 @@ import { gate, logOf, puppet, withPuppet } from "../support/puppet.ts";
 import { call, scriptedModel } from "../support/scripted-model.ts";
 import { prdOf, SHELL_PROJECT, story, storyRig } from "../support/stories.ts";
 import { tempFolder } from "../support/temp-folder.ts";
-import { all, spawnWorker, startWorker, TOKEN } from "../support/worker.ts";
+import { all, runCli, spawnWorker, startWorker, TOKEN } from "../support/worker.ts";
 
 const env = { PEER_TOKEN: TOKEN };
 const peerAt = (url, more = {}) => ({ peers: { other: { url, token_env: "PEER_TOKEN", ...more } } });
@@ -53,6 +53,47 @@ test("a cancel goes out to the peer", async () => {
   await expect.poll(async () => logOf(await get(id))).toBe("a");
   await cancel(id);
   await expect.poll(() => statesOf(peer)).toEqual(["1 CANCELED"]);
+});
+
+test.each(["the next worker", "a command"])(
+  "a cancel by %s reaches the peer though no worker runs the task",
+  async (by) => {
+    const { peer, setup } = await pair();
+    const first = await spawnWorker(setup);
+    const { id } = await first.send(puppet(["ask", "Which?"]));
+    await first.kill();
+    if (by === "a command")
+      expect((await runCli(["tasks", "cancel", id, "--config", first.config], { env })).code).toBe(0);
+    else await (await startWorker({ ...setup, dataDir: first.dataDir })).cancel(id);
+    await expect.poll(() => statesOf(peer)).toEqual(["1 CANCELED"]);
+  },
+);
+
+test.each(["known", "lost"])("a cancel waits for a peer that is down, with its task's id %s", async (remoteId) => {
+  const settings = withPuppet({ server: { port: await freePort() } });
+  const peer = await startWorker({ settings });
+  const { worker, send, cancel, logs } = await startWorker({ settings: peerAt(peer.url, { skills: ["puppet"] }), env });
+  const { id } = await send(puppet(["ask", "Which?"]));
+  if (remoteId === "lost") await worker.store.db.updateTable("handoffs").set({ remote_id: null }).execute();
+  await peer.worker.close();
+  await cancel(id);
+  await expect.poll(() => logs.join()).toContain("Can't cancel its work at the peer other");
+  const back = await startWorker({ settings, dataDir: peer.dataDir });
+  await expect.poll(() => statesOf(back)).toEqual(["1 CANCELED"]);
+  await expect.poll(() => worker.services.handoffs.store.abandoned("other", 0)).toEqual([]);
+});
+
+test("a large request and a large reply reach the peer whole, as text", async () => {
+  const measure = {
+    id: "measure",
+    description: "",
+    run: async (task) => ({ text: `${task.text.length} ${(await task.ask("More?")).text.length}` }),
+  };
+  const peer = await startWorker({ skills: [measure] });
+  const { send, reply } = await startWorker({ settings: peerAt(peer.url, { skills: ["measure"] }), env });
+  const text = "x".repeat(1_100_000);
+  const { id } = await send([{ data: { skill: "measure" } }, { text }]);
+  expect((await reply(id, [{ text: "See:" }, { text }])).text).toBe("1100000 1100005");
 });
 
 test("after a kill the worker attaches to the peer's task again, and does not send it twice", async () => {

@@ -1,19 +1,15 @@
-import { hash } from "node:crypto";
-import { readFile, stat } from "node:fs/promises";
 import { InputError } from "../../base/errors.ts";
 import type { WirePart } from "../../tasks/events.ts";
 import { dataIn, stateOf, textIn } from "../../tasks/follow-task.ts";
-import { toWirePart } from "../../tasks/parts.ts";
-import type { SkillResult, SkillTask, TaskPart } from "../../tasks/skill.ts";
+import type { SkillResult, SkillTask } from "../../tasks/skill.ts";
 import type { TaskJson } from "../../tasks/task-json.ts";
 import type { Services } from "../services.ts";
 import { LocalWork, type Verification } from "./local-work.ts";
 import { RemoteTask } from "./remote-task.ts";
+import { sendable } from "./sendable.ts";
 
 const HOPS = "codetether.hops";
 const MOST_HOPS = 4;
-/** As base64, this fits the 64 MB that a worker takes. */
-const MOST_SENT_BYTES = 45 * 2 ** 20;
 
 export interface Handoff {
   peer: string;
@@ -34,11 +30,6 @@ export async function handOff(services: Services, task: SkillTask, request: Hand
     { kind: "handoff", name: request.peer, describe: (result) => ({ outcome: stateOf(result).toLowerCase() }) },
     () =>
       remote.see(async () => ({
-        // One context here is one there, but never one that another of our clients can reach.
-        contextId: hash(
-          "sha256",
-          JSON.stringify([task.caller.name, task.contextId, task.calledFrom && remote.messageId]),
-        ).slice(0, 32),
         parts: await partsFor(services, task, request, work),
         metadata: { [HOPS]: hops + 1, skill: request.skill, unattended: task.metadata.unattended },
       })),
@@ -118,17 +109,11 @@ async function partsFor(
     artifacts.flatMap(({ name, parts }) => parts.map((part) => ({ filename: `${taskId}-${name}`, ...part }))),
   );
   const own = task.parts.filter((part) => !("text" in part && part.text === text));
-  const all: TaskPart[] = [
+  return sendable([
     ...(text ? [{ text }] : []),
     ...(Object.keys(data).length > 0 ? [{ data }] : []),
     ...own,
     ...references,
     ...((await work?.soFar()) ?? []),
-  ];
-  const sizes = await Promise.all(all.map(async (part) => ("path" in part ? (await stat(part.path)).size : 0)));
-  if (sizes.reduce((sum, size) => sum + size, 0) > MOST_SENT_BYTES)
-    throw new InputError("A handoff carries at most 45 MB of files.");
-  return Promise.all(
-    all.map(async (part) => toWirePart("path" in part ? { ...part, bytes: await readFile(part.path) } : part)),
-  );
+  ]);
 }

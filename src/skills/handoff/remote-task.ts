@@ -1,15 +1,18 @@
-import { randomUUID } from "node:crypto";
-import { CancelTaskRequest, ListTasksRequest, SendMessageRequest } from "@a2a-js/sdk";
+import { hash, randomUUID } from "node:crypto";
+import { SendMessageRequest } from "@a2a-js/sdk";
 import type { Client, RequestOptions } from "@a2a-js/sdk/client";
 import { InputError, Interrupted, messageOf } from "../../base/errors.ts";
 import { backoffMs, retry } from "../../base/retry.ts";
 import type { Journal } from "../../store/journals.ts";
+import { whenStoreIsUp } from "../../store/outages.ts";
+import type { HandoffRow } from "../../store/tables.ts";
 import type { WirePart } from "../../tasks/events.ts";
 import { dataIn, followTask, type Outgoing, stateOf, type TaskListener, textIn } from "../../tasks/follow-task.ts";
-import { fromWirePart, toWirePart } from "../../tasks/parts.ts";
+import { fromWirePart } from "../../tasks/parts.ts";
 import type { Reply, SkillTask } from "../../tasks/skill.ts";
 import type { TaskJson } from "../../tasks/task-json.ts";
 import type { Services } from "../services.ts";
+import { sendable } from "./sendable.ts";
 
 const FOLLOW_UP_POLL_MS = 250;
 const MOST_UNANSWERED_QUESTIONS = 3;
@@ -24,7 +27,8 @@ interface Entry {
 
 /** A peer's task, shown through one of ours: its progress, artifacts and questions come in, and replies and a cancel go out. */
 export class RemoteTask {
-  readonly messageId: string;
+  readonly #messageId: string;
+  readonly #contextId: string;
   readonly #services: Services;
   readonly #task: SkillTask;
   readonly #peer: string;
@@ -34,6 +38,7 @@ export class RemoteTask {
   /** The peer's artifacts as they have been passed on, and the name that each has here. */
   readonly #mirrors = new Map<string, { name: string; parts: string[]; version: number }>();
   #id: string | undefined;
+  #passing: Promise<void> = Promise.resolve();
 
   private constructor(services: Services, task: SkillTask, peer: string, journal: Journal<Entry>, earlier: Entry[]) {
     this.#services = services;
@@ -41,7 +46,10 @@ export class RemoteTask {
     this.#peer = peer;
     this.#journal = journal;
     this.#mayHaveSent = earlier.length > 0;
-    this.messageId = earlier[0]?.messageId ?? randomUUID();
+    this.#messageId = earlier[0]?.messageId ?? randomUUID();
+    // One context here is one there, but never one that another of our clients can reach.
+    const context = [task.caller.name, task.contextId, task.calledFrom && this.#messageId];
+    this.#contextId = hash("sha256", JSON.stringify(context)).slice(0, 32);
     this.#id = earlier.find(({ remoteId }) => remoteId)?.remoteId;
     this.#passedOn = new Set(earlier.flatMap(({ passedOn }) => passedOn ?? []));
   }
@@ -54,19 +62,22 @@ export class RemoteTask {
   /** Sends the message, unless that was done before a restart, and gives the peer's task once it has ended. */
   async see(compose: () => Promise<Outgoing>): Promise<TaskJson> {
     const { signal } = this.#task;
+    const { handoffs } = this.#services;
     const client = await this.#connect();
     const steering = setInterval(() => this.#passOnFollowUps(client), FOLLOW_UP_POLL_MS);
     try {
-      let remote = await this.#follow(client, this.#id ?? (await this.#opening(client, await compose())));
+      let remote = await this.#follow(client, this.#id ?? (await this.#opening(await compose())));
       for (let unanswered = 0; stateOf(remote) === "INPUT_REQUIRED"; ) {
         const reply = await this.#answerTo(remote);
         if (reply.unattended && ++unanswered > MOST_UNANSWERED_QUESTIONS)
           throw new Error(`The peer ${this.#peer} needs an answer: ${textIn(remote.status.message?.parts)}`);
-        remote = await this.#follow(client, this.#outgoing(reply), reply);
+        remote = await this.#follow(client, await this.#outgoing(reply), reply);
       }
+      await whenStoreIsUp(() => handoffs.store.remove(this.#messageId), signal);
       return remote;
     } catch (error) {
-      if (!(signal.reason instanceof Interrupted)) await this.#cancel(client);
+      // A cancel that can't be made now is made once our task has ended.
+      if (this.#id && !(signal.reason instanceof Interrupted)) await handoffs.cancel(this.#row).catch(() => undefined);
       throw error;
     } finally {
       clearInterval(steering);
@@ -89,19 +100,24 @@ export class RemoteTask {
   }
 
   /** The message to send, or the id of the task that it made just before a crash. */
-  async #opening(client: Client, message: Outgoing): Promise<Outgoing | string> {
-    const { messageId } = this;
+  async #opening(message: Outgoing): Promise<Outgoing | string> {
+    const { handoffs } = this.#services;
+    const messageId = this.#messageId;
     if (!this.#mayHaveSent) await this.#journal.append({ messageId });
-    // Not every agent knows a repeated message id, and 0.3 has no list.
-    const list =
-      this.#mayHaveSent &&
-      (await client
-        .listTasks(ListTasksRequest.fromJSON({ contextId: message.contextId, historyLength: 1000 }))
-        .catch(() => undefined));
-    const found = list
-      ? list.tasks.find(({ history }) => history.some((sent) => sent.messageId === messageId))
-      : undefined;
-    return found?.id ?? { ...message, messageId };
+    await whenStoreIsUp(() => handoffs.store.add(this.#row), this.#task.signal);
+    // Not every agent knows a repeated message id.
+    const found = this.#mayHaveSent ? await handoffs.find(this.#row).catch(() => undefined) : undefined;
+    return found ?? { ...message, messageId, contextId: this.#contextId };
+  }
+
+  get #row(): HandoffRow {
+    return {
+      message_id: this.#messageId,
+      task_id: this.#task.id,
+      peer: this.#peer,
+      context_id: this.#contextId,
+      remote_id: this.#id ?? null,
+    };
   }
 
   async #follow(client: Client, start: Outgoing | string, reply?: Reply): Promise<TaskJson> {
@@ -109,7 +125,10 @@ export class RemoteTask {
     const record = (entry: Entry): void => void this.#journal.append(entry).catch(() => undefined);
     const listener: TaskListener = {
       onTask: ({ id, artifacts }) => {
-        if (!this.#id) record({ remoteId: id });
+        if (!this.#id) {
+          record({ remoteId: id });
+          this.#services.handoffs.store.setRemoteId(this.#messageId, id).catch(() => undefined);
+        }
         if (reply?.messageId && !this.#passedOn.has(reply.messageId)) record({ passedOn: reply.messageId });
         this.#passedOn.add(reply?.messageId);
         this.#id = id;
@@ -158,41 +177,29 @@ export class RemoteTask {
     }
   }
 
-  #outgoing({ messageId, text, parts }: Reply): Outgoing {
-    const inline = parts.filter((part) => !("path" in part)).map(toWirePart);
+  async #outgoing({ messageId, text, parts }: Reply): Promise<Outgoing> {
     return {
       taskId: this.#id,
-      messageId: messageId && `${this.messageId}.${messageId}`.slice(0, 500),
-      parts: inline.length > 0 ? inline : [{ text }],
+      messageId: messageId && `${this.#messageId}.${messageId}`.slice(0, 500),
+      parts: parts.length > 0 ? await sendable(parts) : [{ text }],
     };
   }
 
+  /** One at a time, so that they arrive in order. */
   #passOnFollowUps(client: Client): void {
-    for (const followUp of this.#id ? this.#task.takeFollowUps() : []) {
-      if (this.#passedOn.has(followUp.messageId)) continue;
-      const request = SendMessageRequest.fromJSON({
-        message: { ...this.#outgoing(followUp), role: "ROLE_USER" },
-        configuration: { returnImmediately: true },
-      });
-      client
-        .sendMessage(request, this.#requestOptions())
-        .then(() => this.#journal.append({ passedOn: followUp.messageId }))
-        .catch(
-          (error: unknown) =>
-            void this.#task.progress(`Your message did not reach the peer ${this.#peer}: ${messageOf(error)}`),
-        );
-    }
+    for (const followUp of this.#id ? this.#task.takeFollowUps() : [])
+      if (!this.#passedOn.has(followUp.messageId))
+        this.#passing = this.#passing.then(() => this.#passOn(client, followUp));
   }
 
-  async #cancel(client: Client): Promise<void> {
-    if (!this.#id) return;
-    await client
-      .cancelTask(CancelTaskRequest.fromJSON({ id: this.#id }), { signal: AbortSignal.timeout(4000) })
-      .catch((error: unknown) => {
-        this.#services.log.warn(
-          { task: this.#task.id },
-          `Can't cancel task ${this.#id} of the peer ${this.#peer}: ${messageOf(error)}`,
-        );
-      });
+  async #passOn(client: Client, followUp: Reply): Promise<void> {
+    try {
+      const message = { ...(await this.#outgoing(followUp)), role: "ROLE_USER" };
+      const request = SendMessageRequest.fromJSON({ message, configuration: { returnImmediately: true } });
+      await client.sendMessage(request, this.#requestOptions());
+      await this.#journal.append({ passedOn: followUp.messageId });
+    } catch (error) {
+      void this.#task.progress(`Your message did not reach the peer ${this.#peer}: ${messageOf(error)}`);
+    }
   }
 }
