@@ -3,7 +3,7 @@ import { resolve } from "node:path";
 import { readToken, tokenFileIn } from "../a2a/tokens.ts";
 import { isWithin } from "../base/contained-path.ts";
 import { InputError } from "../base/errors.ts";
-import { loadSettings, type SettingsSources } from "../config/load-settings.ts";
+import { loadSettings, type SettingsSources, splitWorkspaceFlag } from "../config/load-settings.ts";
 import type { TaskClient } from "../tasks/follow-task.ts";
 import type { OpenWorker } from "../worker.ts";
 import { writeCommandLog } from "./log-lines.ts";
@@ -55,8 +55,7 @@ function chooseWorkspace(given: string | undefined, sources: SettingsSources): {
   const { workspaces } = loadSettings(sources);
   if (given && Object.hasOwn(workspaces, given)) return { name: given };
   const named = Object.keys(workspaces);
-  const [, , path = given ?? "."] = /^([\w.-]+)=(.+)$/s.exec(given ?? "") ?? [];
-  const folder = resolve(sources.cwd, path);
+  const folder = resolve(sources.cwd, splitWorkspaceFlag(given ?? ".").folder);
   if (!existsSync(folder))
     throw new InputError(`--workspace: "${given}" is neither a folder nor one of ${named.join(", ")}.`);
   const roots = Object.entries(workspaces).flatMap(([name, { path }]) =>

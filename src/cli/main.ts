@@ -1,14 +1,9 @@
 import { createRequire } from "node:module";
 import { Command } from "commander";
 import { InputError, messageOf } from "../base/errors.ts";
-import { addAgentCommands } from "./agent-commands.ts";
-import { addNavigationCommands } from "./navigation-commands.ts";
-import { addPatternCommands } from "./pattern-commands.ts";
-import { addRlmCommands } from "./rlm-commands.ts";
-import { addSetupCommands } from "./setup-commands.ts";
+import { examplesOf } from "./options.ts";
+import { addSkillCommands } from "./skill-commands.ts";
 import { addSpecialistCommands } from "./specialist-commands.ts";
-import { addStoreCommands } from "./store-commands.ts";
-import { addStoryCommands } from "./story-commands.ts";
 import { addTaskCommands } from "./task-commands.ts";
 import { EXIT, note, print } from "./terminal.ts";
 import { addWorkerCommands } from "./worker-commands.ts";
@@ -21,18 +16,15 @@ const program = new Command("codetether")
     print(createRequire(import.meta.url)("codetether-worker/package.json").version);
     process.exit();
   })
+  .configureHelp({ subcommandTerm: (command) => command.name() })
+  .addHelpText("after", examplesOf(["doctor", "nav references Parser.parse", "ralph --check", "help ralph"]))
   .showHelpAfterError("Add --help to see the usage.")
   .exitOverride(({ exitCode }) => process.exit(exitCode === 0 ? 0 : EXIT.usage));
-addSetupCommands(program);
-addWorkerCommands(program);
-addRlmCommands(program);
-addAgentCommands(program);
-addStoryCommands(program);
-addSpecialistCommands(program);
-addNavigationCommands(program);
-addPatternCommands(program);
-addTaskCommands(program);
-addStoreCommands(program);
+addSkillCommands(program.commandsGroup("Skills:"));
+addSpecialistCommands(program.commandsGroup("Specialists:"));
+addTaskCommands(program.commandsGroup("What has been done:"));
+addWorkerCommands(program.commandsGroup("The worker:"));
+program.helpCommand("help [command]", "show a command's flags and examples");
 
 // Stdout is the result's, whatever an operator's skill logs.
 console.log = console.info = console.debug = console.error;

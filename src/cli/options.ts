@@ -19,15 +19,26 @@ export function wholeNumber(value: string): number {
   return Number(value);
 }
 
-/** A command that reads the settings. `examples` are command lines, less the program's name. */
+/** The end of a command's help. Each example is a command line, less the program's name unless it is a pipeline's. */
+export function examplesOf(examples: string[]): string {
+  const lines = examples.map((line) => (line.includes("| codetether ") ? line : `codetether ${line}`));
+  return `\nExamples:\n  ${lines.join("\n  ")}`;
+}
+
+/** A command that only holds others. */
+export function addGroup(parent: Command, name: string, description: string, examples: string[]): Command {
+  return parent.command(name).description(description).addHelpText("after", examplesOf(examples));
+}
+
+/** A command that reads the settings. One called `list` is its group's default. */
 export function addCommand(parent: Command, usage: string, description: string, examples: string[]): Command {
   return parent
-    .command(usage)
+    .command(usage, { isDefault: usage === "list" })
     .description(description)
     .option("--config <file>", "the settings file")
     .option("--data-dir <dir>", "where tasks and the token are kept")
     .option("--json", "print the result's data on stdout, and nothing else")
-    .addHelpText("after", `\nExamples:\n${examples.map((example) => `  codetether ${example}`).join("\n")}`);
+    .addHelpText("after", examplesOf(examples));
 }
 
 /** A command that works on a worker in this process, or with --url on a running one. */

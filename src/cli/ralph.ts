@@ -1,11 +1,13 @@
 import { existsSync, mkdirSync, readFileSync, writeFileSync } from "node:fs";
 import { isAbsolute, join, resolve } from "node:path";
 import { loadSettings } from "../config/load-settings.ts";
+import type { Board, StoryStanding } from "../stories/board.ts";
 import { textIn } from "../tasks/follow-task.ts";
 import type { TaskJson } from "../tasks/task-json.ts";
 import { sourcesOf } from "./connect.ts";
 import type { CommonOptions } from "./options.ts";
 import { runTask } from "./run-task.ts";
+import { resultOf } from "./task-reading.ts";
 import { note } from "./terminal.ts";
 
 interface RalphOptions extends CommonOptions {
@@ -21,7 +23,10 @@ export function ralph(given: string | undefined, options: RalphOptions): Promise
       stories: options.story,
       check: options.check,
     },
-    onEnd: (task) => keepPatches(task, options),
+    onEnd(task): void {
+      keepPatches(task, options);
+      if (!resultOf(task).exists) sayWhatLanded(task);
+    },
   }));
 }
 
@@ -32,6 +37,14 @@ async function locate(path: string, inProcess: boolean): Promise<string | object
   if (!isAbsolute(path) && !path.startsWith("../")) return path;
   const [{ getNodeValue }, { PrdText }] = await Promise.all([import("jsonc-parser"), import("../stories/prd-text.ts")]);
   return getNodeValue(new PrdText(readFileSync(path, "utf8"), path).root);
+}
+
+/** A run that was cut short has no report. */
+function sayWhatLanded({ metadata }: TaskJson): void {
+  const board = metadata.board as Board | undefined;
+  const standingOf = (id: string): StoryStanding | undefined => metadata[`story:${id}`] as StoryStanding | undefined;
+  const landed = board?.stories.flatMap(({ id }) => (standingOf(id)?.event === "passed" ? id : [])) ?? [];
+  if (landed.length > 0) note(`Kept on ${board?.branch}: ${landed.join(", ")}. The same command goes on from there.`);
 }
 
 /** The work of a story that did not land is on no branch, so it is put where `git apply` can get at it. */

@@ -1,10 +1,11 @@
 import { createInterface } from "node:readline/promises";
 import { CancelTaskRequest } from "@a2a-js/sdk";
 import type { WirePart } from "../tasks/events.ts";
-import { dataIn, followTask, stateOf, type TaskListener, textIn } from "../tasks/follow-task.ts";
+import { followTask, stateOf, type TaskListener, textIn } from "../tasks/follow-task.ts";
 import type { TaskJson } from "../tasks/task-json.ts";
 import { type Connection, withConnection } from "./connect.ts";
 import type { CommonOptions } from "./options.ts";
+import { resultOf } from "./task-reading.ts";
 import { EXIT, note, print, printJson } from "./terminal.ts";
 
 export interface TaskRequest extends TaskListener {
@@ -94,9 +95,9 @@ export function report(
   show: TaskRequest["show"] = (text) => print(text),
 ): void {
   const state = stateOf(task);
-  const result = task.artifacts.find(({ name }) => name === "result")?.parts;
-  if (result && json) printJson(dataIn(result) ?? {});
-  else if (result) show(textIn(result), dataIn(result) ?? {}, task);
+  const result = resultOf(task);
+  if (result.exists && json) printJson(result.data);
+  else if (result.exists) show(result.text, result.data, task);
   if (state === "COMPLETED") return;
   const reason = textIn(task.status.message?.parts);
   if (state === "INPUT_REQUIRED") note(`${reason}\nTo answer: codetether tasks reply ${task.id} TEXT`);

@@ -3,10 +3,11 @@ import { text as readText } from "node:stream/consumers";
 import { InputError } from "../base/errors.ts";
 import { describeUsage, type Usage } from "../models/usage.ts";
 import type { SessionSummary } from "../skills/sessions/operations.ts";
-import { dataIn, followTask, stateOf, textIn } from "../tasks/follow-task.ts";
+import { textIn } from "../tasks/follow-task.ts";
 import { withConnection } from "./connect.ts";
 import type { CommonOptions } from "./options.ts";
 import { runTask, type TaskRequest } from "./run-task.ts";
+import { askSessions, resultOf } from "./task-reading.ts";
 import { note, print, printable, printTable } from "./terminal.ts";
 
 type RunOptions = CommonOptions & { continue?: boolean; session?: string };
@@ -24,9 +25,10 @@ export async function run(words: string[], options: RunOptions): Promise<void> {
       parts: [{ text }],
       contextId: session?.id,
       ...(process.stdout.isTTY && !options.json && liveReply()),
-      onEnd({ contextId, metadata, artifacts }) {
+      onEnd(task) {
+        const { contextId, metadata } = task;
         // A model may well say otherwise.
-        const files = dataIn(artifacts.find(({ name }) => name === "result")?.parts)?.files as string[] | undefined;
+        const files = resultOf(task).data.files as string[] | undefined;
         if (files?.length === 0) note("No file was changed.");
         if (metadata.usage) note(`${describeUsage(metadata.usage as Usage)}. Session ${contextId}`);
       },
@@ -52,10 +54,8 @@ function liveReply(): Partial<TaskRequest> {
 
 function findSession({ session: id, ...options }: RunOptions): Promise<SessionSummary> {
   return withConnection(options, async ({ client, workspace }) => {
-    const data = { skill: "sessions", ...(id ? { session: id } : { workspace: workspace || undefined, limit: 1 }) };
-    const task = await followTask(client, { parts: [{ data }] }, {});
-    if (stateOf(task) !== "COMPLETED") throw new InputError(textIn(task.status.message?.parts));
-    const [found] = (dataIn(task.artifacts[0]?.parts)?.sessions ?? []) as SessionSummary[];
+    const input = id ? { session: id } : { workspace: workspace || undefined, limit: 1 };
+    const [found] = (await askSessions(client, input)).sessions as SessionSummary[];
     if (!found) throw new InputError("This workspace has no session to continue. Leave out --continue to start one.");
     return found;
   });

@@ -1,23 +1,24 @@
 import type { Command } from "commander";
-import { addClientCommand, addCommand, addSkillCommand, wholeNumber } from "./options.ts";
+import { addClientCommand, addCommand, addGroup, wholeNumber } from "./options.ts";
 
 const actions = (): Promise<typeof import("./tasks.ts")> => import("./tasks.ts");
 
 export function addTaskCommands(program: Command): void {
-  addSkillCommand(program, "send <skill> [input]", "run any skill, on a JSON object, plain text, or - for stdin", [
-    `send navigate-code '{"operation": "references", "symbol": "parse"}'`,
-    "send echo hello --url http://127.0.0.1:41241",
-  ]).action(async (skill, input, options) => (await import("./send.ts")).send(skill, input, options));
-
+  addTasks(program);
+  addSessions(program);
   addCommand(program, "audit [task]", "show who asked for what, and each command that ran", [
     "audit",
     "audit TASK --json",
   ])
     .option("--hours <hours>", "with no task: how far back to look", wholeNumber, 24)
     .action(async (id, options) => (await import("./audit.ts")).showAudit(id, options));
+}
 
-  const tasks = program.command("tasks").description("list, follow, answer, cancel and prune tasks");
-  tasks.addHelpText("after", "\nExamples:\n  codetether tasks\n  codetether tasks watch TASK");
+function addTasks(program: Command): void {
+  const tasks = addGroup(program, "tasks", "list, follow, answer, cancel and prune tasks", [
+    "tasks",
+    "tasks watch TASK",
+  ]);
   const list = addClientCommand(program.createCommand(), "list", "list tasks, the latest first", [
     "tasks list --state working",
   ])
@@ -45,4 +46,25 @@ export function addTaskCommands(program: Command): void {
       wholeNumber,
     )
     .action(async (options) => (await actions()).pruneTasks(options));
+}
+
+function addSessions(program: Command): void {
+  const sessions = addGroup(program, "sessions", "list, export and fork conversations", [
+    "sessions",
+    'run --session SESSION "Go on."',
+  ]);
+  const list = addClientCommand(program.createCommand(), "list", "list sessions, the latest first", ["sessions list"])
+    .copyInheritedSettings(sessions)
+    .option("--limit <count>", "how many to show", wholeNumber, 20)
+    .action(async (options) => (await import("./sessions.ts")).listSessions(options));
+  sessions.addCommand(list, { isDefault: true });
+
+  for (const [operation, description, example] of [
+    ["export", "print a session as Markdown, or with --json as data", "sessions export SESSION > session.md"],
+    ["fork", "copy a session, and print the copy's id", "sessions fork SESSION --turns 2"],
+  ] as const) {
+    addClientCommand(sessions, `${operation} <session>`, description, [example])
+      .option("--turns <count>", "only this many turns from its start", wholeNumber)
+      .action(async (id, options) => (await import("./sessions.ts")).onSession(operation, id, options));
+  }
 }

@@ -1,31 +1,25 @@
 import { randomUUID } from "node:crypto";
-import { CancelTaskRequest, ListTasksRequest, SendMessageRequest, type Task } from "@a2a-js/sdk";
+import { CancelTaskRequest, SendMessageRequest, type Task } from "@a2a-js/sdk";
 import { TaskNotFoundError } from "@a2a-js/sdk/errors";
+import { counted } from "../base/counted.ts";
 import { InputError } from "../base/errors.ts";
-import type { TaskClient } from "../tasks/follow-task.ts";
-import { dataIn, fetchTask, followTask, jsonOf, stateOf, textIn } from "../tasks/follow-task.ts";
+import { fetchTask, followTask, jsonOf, stateOf, type TaskClient, textIn } from "../tasks/follow-task.ts";
 import type { TaskJson } from "../tasks/task-json.ts";
 import { withConnection, withWorker } from "./connect.ts";
 import type { CommonOptions } from "./options.ts";
 import { report, SHOW_PROGRESS } from "./run-task.ts";
+import { latestTasks, requestOf, resultOf } from "./task-reading.ts";
 import { note, print, printJson, printTable } from "./terminal.ts";
 
 const STATES = ["submitted", "working", "input-required", "completed", "failed", "canceled", "rejected"];
-const PAGE_SIZE = 100;
 const DEFAULT_KEPT_DAYS = 30;
 
 export function listTasks(options: CommonOptions & { state?: string; limit: number }): Promise<void> {
   const state = options.state?.toLowerCase().replace("_", "-");
   if (state && !STATES.includes(state)) throw new InputError(`--state: choose one of ${STATES.join(", ")}.`);
   const status = state && `TASK_STATE_${state.toUpperCase().replace("-", "_")}`;
-  return withConnection(options, async ({ client, worker }) => {
-    // Whoever can read the data folder can read every client's tasks.
-    const clients = worker ? (await worker.store.tasks.callers()).map((name) => worker.client({ name })) : [client];
-    const found = await Promise.all(clients.map((each) => latest(each, status, options.limit)));
-    const tasks = found
-      .flat()
-      .sort((a, b) => b.status.timestamp.localeCompare(a.status.timestamp))
-      .slice(0, options.limit);
+  return withConnection(options, async (connection) => {
+    const tasks = (await latestTasks(connection, options.limit, status)).map(({ task }) => task);
     if (options.json) return printJson(tasks);
     if (tasks.length === 0) return note("There are no tasks.");
     printTable(
@@ -33,18 +27,6 @@ export function listTasks(options: CommonOptions & { state?: string; limit: numb
       tasks.map((task) => [task.id, stateName(task), String(task.metadata.skill), updatedAt(task), about(task)]),
     );
   });
-}
-
-async function latest(client: TaskClient, status: string | undefined, limit: number): Promise<TaskJson[]> {
-  const tasks: TaskJson[] = [];
-  for (let pageToken: string | undefined; pageToken !== "" && tasks.length < limit; ) {
-    const page = await client.listTasks(
-      ListTasksRequest.fromJSON({ status, pageToken, pageSize: Math.min(limit, PAGE_SIZE) }),
-    );
-    tasks.push(...page.tasks.map(jsonOf));
-    pageToken = page.nextPageToken;
-  }
-  return tasks;
 }
 
 export function showTask(id: string, options: CommonOptions): Promise<void> {
@@ -65,8 +47,8 @@ export function showTask(id: string, options: CommonOptions): Promise<void> {
         .flatMap(([label, value]) => (value ? `${`${label}:`.padEnd(11)}${value}` : []))
         .join("\n"),
     );
-    const result = task.artifacts.find(({ name }) => name === "result");
-    if (result) print(`\n${textIn(result.parts)}`);
+    const result = resultOf(task);
+    if (result.exists) print(`\n${result.text}`);
   });
 }
 
@@ -103,7 +85,7 @@ export function pruneTasks(options: CommonOptions & { days?: number }): Promise<
     const days = options.days ?? services.settings.worker.retention_days ?? DEFAULT_KEPT_DAYS;
     const pruned = await store.tasks.prune(Date.now() - days * 86_400_000);
     if (options.json) printJson({ pruned });
-    else print(`Deleted ${pruned} tasks that ended more than ${days} days ago.`);
+    else print(`Deleted ${counted(pruned, "task")} that ended more than ${counted(days, "day")} ago.`);
   });
 }
 
@@ -127,12 +109,6 @@ function stateName(task: TaskJson): string {
 
 function updatedAt({ status }: TaskJson): string {
   return new Date(status.timestamp).toLocaleString("sv-SE");
-}
-
-export function requestOf({ history: [first] }: TaskJson): string {
-  const { skill: _skill, workspace: _workspace, ...input } = dataIn(first?.parts) ?? {};
-  const asked = [input.question, input.story, input.prd].find((value) => typeof value === "string");
-  return textIn(first?.parts) || asked || JSON.stringify(input);
 }
 
 function about(task: TaskJson): string {

@@ -1,10 +1,14 @@
-export const EXIT = { completed: 0, incomplete: 1, usage: 2 };
+export const EXIT = { incomplete: 1, usage: 2 };
 
-/** Text from a model, a file or a peer, with every character that could drive a terminal made visible. */
+/**
+ * Text from a model, a file or a peer, with every character made visible that could drive a terminal, or reorder a line
+ * so that a command reads as another.
+ */
 export function printable(text: string): string {
   return text
     .replaceAll("\r\n", "\n")
-    .replace(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`);
+    .replace(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, "0")}`)
+    .replace(/[\u2028-\u202e\u2066-\u2069]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
 }
 
 /** A result for people, on stdout. Piped, it stays exact, so that a diff still applies. */

@@ -102,10 +102,16 @@ function fromEnvironment(env: Environment, cwd: string): Table {
   };
 }
 
+/** The parts of `DIR` or `NAME=DIR`. */
+export function splitWorkspaceFlag(flag: string): { name: string | undefined; folder: string } {
+  const [, name, folder = flag] = /^([\w.-]+)=(.+)$/s.exec(flag) ?? [];
+  return { name, folder };
+}
+
 function fromFlags({ host, port, dataDir, workspaces = [], cwd }: SettingsSources, configured: string[]): Table {
   const named: Table = {};
   for (const flag of workspaces.length + configured.length > 0 ? workspaces : ["."]) {
-    const [, name, folder = flag] = /^([\w.-]+)=(.+)$/s.exec(flag) ?? [];
+    const { name, folder } = splitWorkspaceFlag(flag);
     const path = resolve(cwd, folder);
     const key = name ?? (basename(path) || "root");
     if (Object.hasOwn(named, key)) throw new InputError(`Two workspaces are called "${key}". Name them: NAME=DIR.`);

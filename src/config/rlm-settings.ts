@@ -1,7 +1,7 @@
 import * as z from "zod";
-import { type PathSetting, positiveInt } from "./setting-types.ts";
+import { positiveInt } from "./setting-types.ts";
 
-export const rlmSettings = (_path: PathSetting) => ({
+export const rlmSettings = () => ({
   rlm: z
     .strictObject({
       max_input_mb: positiveInt.default(8192),

@@ -15,7 +15,7 @@ export const settingsSchema = (path: PathSetting) =>
     ...modelSettings(path),
     ...workspaceSettings(path),
     ...navigationSettings(path),
-    ...rlmSettings(path),
+    ...rlmSettings(),
     ...specialistSettings(path),
   });
 
@@ -28,3 +28,8 @@ export type Settings = z.output<ReturnType<typeof settingsSchema>> & {
   /** The file that was read, if any. */
   file: string | undefined;
 };
+
+/** Each `provider/model` that the settings choose: the default, the fallback and the roles'. */
+export function modelsNamedIn({ model, fallback_model, roles }: Settings): string[] {
+  return [model, fallback_model, ...Object.values(roles).map((role) => role.model)].flatMap((name) => name ?? []);
+}

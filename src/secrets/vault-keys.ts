@@ -3,6 +3,7 @@ import { InputError } from "../base/errors.ts";
 import { backoffMs, retry } from "../base/retry.ts";
 import { describeProblems } from "../base/schema-errors.ts";
 import { httpUrl } from "../config/setting-types.ts";
+import { modelsNamedIn } from "../config/settings.ts";
 import type { KeyOptions, ProviderSecret } from "./keys.ts";
 import { VaultSession } from "./vault-session.ts";
 import { VaultFailure } from "./vault-transport.ts";
@@ -116,10 +117,7 @@ export class VaultKeys {
   }
 
   #isInUse(provider: string): boolean {
-    const { model, fallback_model, roles } = this.#options.settings;
-    return [model, fallback_model, ...Object.values(roles).map((role) => role.model)].some((name) =>
-      name?.startsWith(`${provider}/`),
-    );
+    return modelsNamedIn(this.#options.settings).some((name) => name.startsWith(`${provider}/`));
   }
 
   async #mountIsVersion2(): Promise<boolean> {

@@ -1,27 +1,16 @@
-import { GetExtendedAgentCardRequest, ListTasksRequest } from "@a2a-js/sdk";
+import { GetExtendedAgentCardRequest } from "@a2a-js/sdk";
 import { RESOURCES, type Resources } from "../a2a/cards.ts";
 import type { Connection } from "../cli/connect.ts";
+import { askSessions, type ListedTask, latestTasks } from "../cli/task-reading.ts";
 import type { Said, SessionSummary } from "../skills/sessions/operations.ts";
-import { dataIn, followTask, jsonOf, type Outgoing, stateOf, type TaskClient, textIn } from "../tasks/follow-task.ts";
-import type { TaskJson } from "../tasks/task-json.ts";
+import type { Outgoing, TaskClient } from "../tasks/follow-task.ts";
 
 const LISTED = 100;
-
-export interface ListedTask {
-  task: TaskJson;
-  /** One that may see it. */
-  client: TaskClient;
-}
 
 export interface PastTurn {
   taskId: string;
   ended: boolean;
   messages: Said[];
-}
-
-export function resultOf({ artifacts }: TaskJson): { text: string; data: Record<string, unknown> } {
-  const parts = artifacts.find(({ name }) => name === "result")?.parts;
-  return { text: textIn(parts), data: dataIn(parts) ?? {} };
 }
 
 /** What the screens ask of a worker. All of it is A2A, and so the same in this process and over --url. */
@@ -54,36 +43,16 @@ export class Backend {
     Object.assign(this.resources, card.capabilities?.extensions.find(({ uri }) => uri === RESOURCES)?.params);
   }
 
-  /** The latest first, less those that only fill these screens. In this process, those of every caller. */
+  /** The latest first, less those that only fill these screens. */
   async tasks(): Promise<ListedTask[]> {
-    const { worker } = this.#connection;
-    const clients = worker
-      ? (await worker.store.tasks.callers()).map((name) => worker.client({ name }))
-      : [this.client];
-    const request = ListTasksRequest.fromJSON({ pageSize: LISTED });
-    const pages = await Promise.all(
-      clients.map(async (client) =>
-        (await client.listTasks(request)).tasks.map((task) => ({ task: jsonOf(task), client })),
-      ),
-    );
-    return pages
-      .flat()
-      .filter(({ task }) => task.metadata.skill !== "sessions")
-      .sort((a, b) => b.task.status.timestamp.localeCompare(a.task.status.timestamp))
-      .slice(0, LISTED);
+    return (await latestTasks(this.#connection, LISTED)).filter(({ task }) => task.metadata.skill !== "sessions");
   }
 
   async sessions(): Promise<SessionSummary[]> {
-    return (await this.#onSessions({ workspace: this.workspace, limit: LISTED })).sessions as SessionSummary[];
+    return (await askSessions(this.client, { workspace: this.workspace, limit: LISTED })).sessions as SessionSummary[];
   }
 
   async turnsOf(session: string): Promise<PastTurn[]> {
-    return (await this.#onSessions({ operation: "export", session })).history as PastTurn[];
-  }
-
-  async #onSessions(input: object): Promise<Record<string, unknown>> {
-    const task = await followTask(this.client, { parts: [{ data: { skill: "sessions", ...input } }] }, {});
-    if (stateOf(task) !== "COMPLETED") throw new Error(textIn(task.status.message?.parts));
-    return resultOf(task).data;
+    return (await askSessions(this.client, { operation: "export", session })).history as PastTurn[];
   }
 }

@@ -1,13 +1,14 @@
 import { describeCall } from "../agent/describe-call.ts";
+import { counted } from "../base/counted.ts";
 import { messageOf } from "../base/errors.ts";
+import { resultOf } from "../cli/task-reading.ts";
 import { describeUsage, type Usage } from "../models/usage.ts";
 import type { Said } from "../skills/sessions/operations.ts";
 import { type Outgoing, stateOf, textIn } from "../tasks/follow-task.ts";
 import type { TaskJson } from "../tasks/task-json.ts";
-import { type Backend, resultOf } from "./backend.ts";
+import type { Backend } from "./backend.ts";
 import type { Call, Entry } from "./entries.ts";
 import { Followed } from "./followed.ts";
-import { count } from "./text.ts";
 
 type Reply = Extract<Entry, { kind: "reply" }>;
 type Note = Extract<Entry, { kind: "note" }>;
@@ -155,7 +156,7 @@ export class Chat {
     // Commands change files too, and report no diff.
     if (diff && files?.some((file) => !this.#shownFiles.has(file)))
       this.entries.push({ kind: "diff", text: "All that this turn changed", diff });
-    if (branch) this.note(`${count(files?.length ?? 0, "file")} changed on the branch ${branch}`, "good");
+    if (branch) this.note(`${counted(files?.length ?? 0, "file")} changed on the branch ${branch}`, "good");
     const state = stateOf(task);
     if (state === "CANCELED") this.note("Interrupted. This turn's changes were dropped.", "bad");
     else if (state !== "COMPLETED") this.note(textIn(task.status.message?.parts) || state, "bad");

@@ -1,6 +1,7 @@
+import { counted } from "../base/counted.ts";
 import { diffLines } from "./diff.ts";
 import { Markdown } from "./markdown.ts";
-import { bold, count, cut, cyan, dim, green, hang, paragraph, plain, red, verbatim, yellow } from "./text.ts";
+import { bold, cut, cyan, dim, green, hang, paragraph, plain, red, verbatim, yellow } from "./text.ts";
 
 const FOLDED_DIFF_LINES = 14;
 const FOLDED_PROMPT_LINES = 12;
@@ -70,12 +71,13 @@ function layOut(entry: Entry, { width, unfolded }: Layout, markdown: Markdown): 
 function summary(calls: Call[]): string {
   const last = calls.at(-1)?.text ?? "";
   if (calls.length === 1) return last;
-  return `${count(calls.length, "tool call")}: ${[...new Set(calls.map(({ tool }) => tool))].join(", ")} · ${last}`;
+  return `${counted(calls.length, "tool call")}: ${[...new Set(calls.map(({ tool }) => tool))].join(", ")} · ${last}`;
 }
 
 function unfoldedCall({ text, output }: Call, room: number): string[] {
   const lines = output?.trimEnd().split("\n") ?? [];
-  const more = lines.length > SHOWN_OUTPUT_LINES ? [`… ${count(lines.length - SHOWN_OUTPUT_LINES, "more line")}`] : [];
+  const more =
+    lines.length > SHOWN_OUTPUT_LINES ? [`… ${counted(lines.length - SHOWN_OUTPUT_LINES, "more line")}`] : [];
   const shown = [...lines.slice(0, SHOWN_OUTPUT_LINES), ...more].map((line) =>
     dim(`    ${verbatim(line.slice(0, 1000), room - 2)[0]}`),
   );

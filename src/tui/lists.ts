@@ -1,8 +1,8 @@
-import { requestOf } from "../cli/tasks.ts";
+import { type ListedTask, requestOf } from "../cli/task-reading.ts";
 import type { ServerStatus } from "../lsp/language-servers.ts";
 import type { SessionSummary } from "../skills/sessions/operations.ts";
 import { stateOf, textIn } from "../tasks/follow-task.ts";
-import type { Backend, ListedTask } from "./backend.ts";
+import type { Backend } from "./backend.ts";
 import { Picker } from "./picker.ts";
 import { ago, costOf, stateCell } from "./states.ts";
 import { type Cell, dim, green, paragraph, table } from "./text.ts";

@@ -1,15 +1,15 @@
-import { requestOf } from "../cli/tasks.ts";
+import { counted } from "../base/counted.ts";
+import { requestOf, resultOf } from "../cli/task-reading.ts";
 import { describeUsage, type Usage } from "../models/usage.ts";
 import { describeSize } from "../rlm/text/spans.ts";
 import type { Board, StoryStanding } from "../stories/board.ts";
 import type { StoryResult } from "../stories/run-state.ts";
 import { textIn } from "../tasks/follow-task.ts";
 import type { TaskJson } from "../tasks/task-json.ts";
-import { resultOf } from "./backend.ts";
 import { type Entry, type Layout, linesOf } from "./entries.ts";
 import type { Run } from "./run.ts";
 import { costOf, stateCell } from "./states.ts";
-import { bold, type Cell, count, cut, cyan, dim, green, paragraph, red, table, yellow } from "./text.ts";
+import { bold, type Cell, cut, cyan, dim, green, paragraph, red, table, yellow } from "./text.ts";
 
 const FEWEST_ACTIVITY_LINES = 3;
 const BAR_CELLS = 30;
@@ -82,12 +82,12 @@ function swarmBoard({ latest }: Run, task: TaskJson, width: number): string[] {
 
 function reading({ subCalls }: Run, task: TaskJson, width: number): string[] {
   const input = task.metadata.input as { files: number; bytes: number } | undefined;
-  const lines = input ? [cut(`Input: ${describeSize(input.bytes)} in ${count(input.files, "file")}`, width)] : [];
+  const lines = input ? [cut(`Input: ${describeSize(input.bytes)} in ${counted(input.files, "file")}`, width)] : [];
   if (!subCalls?.total) return lines;
   const cells = Math.floor(Math.min(1, Math.max(0, subCalls.done / subCalls.total)) * BAR_CELLS);
   return [
     ...lines,
-    `${cyan("█".repeat(cells))}${dim("░".repeat(BAR_CELLS - cells))} ${subCalls.done} of ${count(subCalls.total, "sub-call")}`,
+    `${cyan("█".repeat(cells))}${dim("░".repeat(BAR_CELLS - cells))} ${subCalls.done} of ${counted(subCalls.total, "sub-call")}`,
   ];
 }
 

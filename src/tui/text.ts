@@ -33,11 +33,8 @@ export const green = colour("green");
 export const yellow = colour("yellow");
 export const cyan = colour("cyan");
 
-/** Also shows the marks that reorder text, with which a command could be made to read as another. */
 export function safe(text: string): string {
-  return printable(text)
-    .replaceAll("\t", "    ")
-    .replace(/[\u2028-\u202e\u2066-\u2069]/g, (mark) => `\\u${mark.charCodeAt(0).toString(16)}`);
+  return printable(text).replaceAll("	", "    ");
 }
 
 const isAscii = (text: string): boolean => !/[^ -~]/.test(text);
@@ -140,8 +137,4 @@ export function share(wanted: number[], room: number): number[] {
   const capped = (): number[] => wanted.map((width) => Math.min(width, most));
   while (most > 2 && capped().reduce((sum, width) => sum + width, 0) > room) most--;
   return capped();
-}
-
-export function count(amount: number, noun: string): string {
-  return `${amount.toLocaleString("en-US")} ${noun}${amount === 1 ? "" : "s"}`;
 }

@@ -36,6 +36,19 @@ test("--version prints the package's version", async () => {
   expect(await runCli(["--version"])).toEqual({ code: 0, stdout: `${manifest.version}\n`, stderr: "" });
 });
 
+test("every command's help has examples, and each is a line that can be typed", async () => {
+  async function check(path) {
+    const [usage, examples = ""] = (await runCli([...path, "--help"])).stdout.split("\nExamples:\n");
+    for (const line of examples.trimEnd().split("\n"))
+      expect(line, path.join(" ")).toMatch(/^ {2}(?!codetether .*\| codetether)(.+ \| )?codetether /);
+    const names = [...usage.matchAll(/^ {2}(?!help )([a-z][\w-]*) {2}/gm)].map(([, name]) => name);
+    let checked = 1;
+    for (const name of /\[command\]/.test(usage) ? names : []) checked += await check([...path, name]);
+    return checked;
+  }
+  expect(await check([])).toBeGreaterThan(30);
+});
+
 test("serve refuses a workspace that is not a folder", async () => {
   const { code, stdout, stderr } = await runCli(["serve", "--port", "0", "--workspace", "app=misspelt"]);
   expect([code, stdout]).toEqual([2, ""]);
@@ -125,6 +138,7 @@ test("serve says where the token is, what is ready and what to try", async () =>
 
 test("no control character reaches a terminal, but for newline and tab", () => {
   expect(printable("a\x1b]0;x\x07\r\n\tb\x9b\rc")).toBe("a\\x1b]0;x\\x07\n\tb\\x9b\\x0dc");
+  expect(printable("rm \u202etxt.exe")).toBe("rm \\u202etxt.exe");
 });
 
 test("the command that serve suggests finds this repository's own code", async () => {

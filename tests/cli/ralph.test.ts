@@ -1,11 +1,14 @@
+import { spawn } from "node:child_process";
+import { once } from "node:events";
 import { readFileSync } from "node:fs";
 import { join } from "node:path";
+import { text as readText } from "node:stream/consumers";
 import { expect, onTestFinished, test } from "vitest";
 import { gitRepo } from "../support/git-repo.ts";
 import { scriptedModel } from "../support/scripted-model.ts";
-import { coder, honestly, prdOf, SHELL_PROJECT, story } from "../support/stories.ts";
+import { coder, honestly, prdOf, SHELL_PROJECT, statuses, story } from "../support/stories.ts";
 import { tempFolder } from "../support/temp-folder.ts";
-import { runCli, settingsFile } from "../support/worker.ts";
+import { CLI, cleanEnv, runCli, settingsFile } from "../support/worker.ts";
 
 test("init writes a PRD that --check takes with no model, and never overwrites one", async () => {
   const { root: cwd } = gitRepo({
@@ -46,4 +49,20 @@ test("a PRD outside the repository runs; a failed story gives exit code 1 and a 
   expect(stderr).toContain("A: passed (tested)");
   repo.git("apply", /The work on B is in (\S+)/.exec(stderr)[1]);
   expect(repo.git("status", "--porcelain")).toBe(" M src/start.txt");
+});
+
+test("Ctrl-C keeps the stories that landed, says so, and the same command goes on from there", async () => {
+  const prd = prdOf([story("A"), story("B", { depends_on: ["A"] })]);
+  const repo = gitRepo({ ...SHELL_PROJECT, "prd.json": JSON.stringify(prd) });
+  let interrupt = () => new Promise<void>(() => child.kill("SIGINT"));
+  const model = await scriptedModel(coder(async (id) => (id === "B" && (await interrupt())) || honestly(id)));
+  onTestFinished(model.close);
+  const { config } = settingsFile({ root: repo.root, settings: model.settings });
+  const child = spawn(process.execPath, [CLI, "ralph", "--config", config], { cwd: repo.root, env: cleanEnv() });
+  const [said, [code]] = await Promise.all([readText(child.stderr), once(child, "close")]);
+  expect([code, said]).toEqual([1, expect.stringContaining("Kept on codetether/demo: A.")]);
+
+  interrupt = async () => {};
+  const { stdout } = await runCli(["ralph", "--json", "--config", config], { cwd: repo.root });
+  expect(statuses({ data: JSON.parse(stdout) })).toEqual({ A: "skipped", B: "passed" });
 });
