@@ -12,7 +12,7 @@ const shared = { testTimeout: 60_000, hookTimeout: 60_000, expect: { poll: { tim
 export default defineConfig({
   test: {
     maxWorkers: 2,
-    coverage: { include: ["src/**/*.{ts,tsx}"], reporter: ["text-summary", "json-summary"] },
+    coverage: { include: ["src/**/*.ts"], reporter: ["text-summary", "json-summary"] },
     projects: [
       {
         test: {

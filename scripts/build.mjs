@@ -32,10 +32,6 @@ const replacements = {
   name: "replacements",
   setup({ onResolve, onLoad }) {
     onResolve({ filter: /\/import-file\.ts$/ }, () => ({ path: "../load.cjs", external: true }));
-    // Ink would load React's debugger where DEV is set.
-    onLoad({ filter: /ink.build.devtools\.js$/ }, () => ({
-      contents: "export default false;",
-    }));
     // Its translations are most of zod's size, and nothing selects one.
     onLoad({ filter: /zod.v4.locales.index\.js$/ }, () => ({ contents: 'export { default as en } from "./en.js";' }));
   },
@@ -81,13 +77,12 @@ function buildLoader() {
   return build({ ...bundle, stdin: { contents, resolveDir: root }, format: "cjs", outfile: "dist/load.cjs" });
 }
 
-/** Each is an ES module of its own: a thread needs a file, and ink has a top-level await, which no chunk may. */
-function buildModules() {
+/** A thread needs a file of its own. */
+function buildThreads() {
   const threads = readdirSync("src", { recursive: true }).filter((file) => file.endsWith(".thread.ts"));
   return build({
     ...bundle,
-    entryPoints: [...threads, "tui/screen.tsx"].map((file) => ({ in: `src/${file}`, out: parse(file).name })),
-    define: { "process.env.NODE_ENV": '"production"' },
+    entryPoints: threads.map((file) => ({ in: `src/${file}`, out: parse(file).name })),
     outdir: "dist",
     plugins: [replacements],
     // Bundled CommonJS packages still require() Node's own modules.
@@ -98,7 +93,7 @@ function buildModules() {
 }
 
 rmSync("dist", { recursive: true, force: true });
-const [chunkOf] = await Promise.all([buildChunks(), buildLoader(), buildModules()]);
+const [chunkOf] = await Promise.all([buildChunks(), buildLoader(), buildThreads()]);
 const [cli, library] = [chunkOf("src/cli/main.ts"), chunkOf("src/index.ts")];
 writeFileSync("dist/cli.cjs", `#!/usr/bin/env node\nrequire("./load.cjs").${cli.load};\n`, { mode: 0o755 });
 writeFileSync(

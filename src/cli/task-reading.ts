@@ -6,6 +6,7 @@ import type { TaskJson } from "../tasks/task-json.ts";
 import type { Connection } from "./connect.ts";
 
 const PAGE_SIZE = 100;
+const MOST_SKIPPED = 2000;
 
 export interface ListedTask {
   task: TaskJson;
@@ -26,7 +27,10 @@ export function requestOf({ history: [first] }: TaskJson): string {
   return textIn(first?.parts) || asked || words.join(" ") || JSON.stringify(input);
 }
 
-/** The latest first. In this process they are every caller's, since whoever can read the data folder can read them. */
+/**
+ * The latest first, less those that only looked at sessions. In this process they are every caller's, since whoever can
+ * read the data folder can read them.
+ */
 export async function latestTasks(
   { client, worker }: Connection,
   limit: number,
@@ -42,10 +46,10 @@ export async function latestTasks(
 
 async function latestOf(client: TaskClient, limit: number, status: string | undefined): Promise<ListedTask[]> {
   const listed: ListedTask[] = [];
-  for (let pageToken: string | undefined; pageToken !== "" && listed.length < limit; ) {
-    const pageSize = Math.min(limit, PAGE_SIZE);
-    const page = await client.listTasks(ListTasksRequest.fromJSON({ status, pageToken, pageSize }));
-    listed.push(...page.tasks.map((task) => ({ task: jsonOf(task), client })));
+  let pageToken: string | undefined;
+  for (let seen = 0; pageToken !== "" && listed.length < limit && seen < limit + MOST_SKIPPED; seen += PAGE_SIZE) {
+    const page = await client.listTasks(ListTasksRequest.fromJSON({ status, pageToken, pageSize: PAGE_SIZE }));
+    for (const task of page.tasks.map(jsonOf)) if (task.metadata.skill !== "sessions") listed.push({ task, client });
     pageToken = page.nextPageToken;
   }
   return listed;

@@ -5,6 +5,7 @@ import { Chat } from "./chat.ts";
 import { commandsLike, isCommand, runCommand } from "./commands.ts";
 import { Editor } from "./editor.ts";
 import type { Followed } from "./followed.ts";
+import type { InputHistory } from "./input-history.ts";
 import type { KeyListener } from "./keys.ts";
 import { modelPicker, sessionPicker, taskPicker } from "./lists.ts";
 import { Run } from "./run.ts";
@@ -37,7 +38,9 @@ export class App implements KeyListener {
     readonly backend: Backend,
     private readonly onChange: () => void,
     readonly quit: () => void,
+    private readonly history: InputHistory,
   ) {
+    for (const text of history.read()) this.editor.remember(text);
     this.chat = new Chat(backend, onChange);
     this.models = modelPicker(backend);
   }
@@ -86,6 +89,10 @@ export class App implements KeyListener {
     try {
       if (screen === "Tasks") this.tasks.items = await backend.tasks();
       else if (screen === "Run") await this.run?.followed.refresh();
+      else if (screen === "Chat" && this.unfolded)
+        await this.chat.readOutputs().catch((error: unknown) => {
+          this.notice = `Can't read the outputs. ${messageOf(error)}`;
+        });
       if (screen === "Models" || screen === "Servers" || this.isOffline) await backend.readCard();
       const choices = backend.resources.modelChoices;
       this.models.items = choices.length > 0 ? ["", ...choices] : [];
@@ -144,7 +151,7 @@ export class App implements KeyListener {
         return scroller.toEnd();
       case "ctrl-o":
         this.unfolded = !this.unfolded;
-        return;
+        return this.refresh();
       case "ctrl-x":
         return this.#cancel(isRepeated);
       case "ctrl-c":
@@ -163,6 +170,8 @@ export class App implements KeyListener {
   async #submit(): Promise<void> {
     const text = this.editor.submit();
     const { listener } = this;
+    // An answer is of no use later, and may be a secret.
+    if (!listener?.question) this.history.add(text);
     try {
       if (isCommand(text)) await runCommand(this, text);
       else if (text && listener && listener !== this.chat.working) {

@@ -43,9 +43,8 @@ export class Backend {
     Object.assign(this.resources, card.capabilities?.extensions.find(({ uri }) => uri === RESOURCES)?.params);
   }
 
-  /** The latest first, less those that only fill these screens. */
-  async tasks(): Promise<ListedTask[]> {
-    return (await latestTasks(this.#connection, LISTED)).filter(({ task }) => task.metadata.skill !== "sessions");
+  tasks(): Promise<ListedTask[]> {
+    return latestTasks(this.#connection, LISTED);
   }
 
   async sessions(): Promise<SessionSummary[]> {

@@ -1,4 +1,3 @@
-import { describeCall } from "../agent/describe-call.ts";
 import { counted } from "../base/counted.ts";
 import { messageOf } from "../base/errors.ts";
 import { resultOf } from "../cli/task-reading.ts";
@@ -7,11 +6,15 @@ import type { Said } from "../skills/sessions/operations.ts";
 import { type Outgoing, stateOf, textIn } from "../tasks/follow-task.ts";
 import type { TaskJson } from "../tasks/task-json.ts";
 import type { Backend } from "./backend.ts";
+import { callsIn, fillOutputs } from "./call-outputs.ts";
 import type { Call, Entry } from "./entries.ts";
 import { Followed } from "./followed.ts";
 
 type Reply = Extract<Entry, { kind: "reply" }>;
 type Note = Extract<Entry, { kind: "note" }>;
+
+/** A session's record is read for at most this share of the time, so that a long one does not load the worker. */
+const READING_SHARE = 0.05;
 
 /** One session with `assist`, as a list of entries to show. */
 export class Chat {
@@ -23,6 +26,10 @@ export class Chat {
   /** This turn's `reply` artifact, in the pieces that tool calls part it into. */
   #replies: Reply[] = [];
   #shownFiles = new Set<string>();
+  /** The calls of the turns that were followed live, until their last outputs have been read. */
+  readonly #heard = new Map<Followed, Call[]>();
+  #hasNews = false;
+  #nextReadingAt = 0;
 
   constructor(backend: Backend, onChange: () => void) {
     this.#backend = backend;
@@ -62,28 +69,46 @@ export class Chat {
     for (const { messages } of turns) this.#recount(messages);
     if (!unfinished) return;
     // What the model said comes with the task.
-    this.#recount(unfinished.messages.filter(({ role }) => role === "user"));
-    this.#follow(unfinished.taskId).catch((error: unknown) => this.note(messageOf(error), "bad"));
+    const calls = this.#recount(
+      unfinished.messages.map((said) => (said.role === "assistant" ? { ...said, text: "" } : said)),
+    );
+    this.#follow(unfinished.taskId, calls).catch((error: unknown) => this.note(messageOf(error), "bad"));
   }
 
-  #recount(messages: Said[]): void {
-    const calls = new Map<string, Call>();
+  /** A stream tells of calls and not of their outputs, which are in the session's record. */
+  async readOutputs(): Promise<void> {
+    const lacking = [...this.#heard].filter(([, calls]) => calls.some(({ output }) => output === undefined));
+    const startedAt = performance.now();
+    if (!this.session || !this.#hasNews || lacking.length === 0 || startedAt < this.#nextReadingAt) return;
+    const ended = lacking.filter(([turn]) => turn.hasEnded);
+    this.#hasNews = false;
+    const turns = await this.#backend.turnsOf(this.session);
+    this.#nextReadingAt = startedAt + (performance.now() - startedAt) / READING_SHARE;
+    for (const [{ task }, calls] of lacking)
+      fillOutputs(calls, turns.find(({ taskId }) => taskId === task?.id)?.messages ?? []);
+    for (const [turn] of ended) this.#heard.delete(turn);
+  }
+
+  /** Adds a turn's record to the entries, and gives its calls. */
+  #recount(messages: Said[]): Call[] {
+    const calls = callsIn(messages);
     for (const said of messages) {
-      if (said.role === "tool") Object.assign(calls.get(said.id) ?? {}, { output: said.text });
-      else if (said.role === "user") this.entries.push({ kind: "user", text: said.text });
-      else if (said.role !== "assistant")
-        this.note(said.role === "worker" ? said.text : "The model's history was summarised here.");
-      else {
-        if (said.text) this.entries.push({ kind: "reply", text: said.text });
-        for (const call of said.calls) calls.set(call.id, this.#addCall({ tool: call.name, text: describeCall(call) }));
-      }
+      if (said.role === "user") this.entries.push({ kind: "user", text: said.text });
+      else if (said.role === "worker") this.note(said.text);
+      else if (said.role === "summary") this.note("The model's history was summarised here.");
+      else if (said.role === "assistant" && said.text) this.entries.push({ kind: "reply", text: said.text });
+      for (const call of calls.get(said) ?? []) this.#addCall(call);
     }
+    return [...calls.values()].flat();
   }
 
-  async #follow(start: Outgoing | string): Promise<void> {
+  async #follow(start: Outgoing | string, calls: Call[] = []): Promise<void> {
     [this.#replies, this.#shownFiles] = [[], new Set()];
     const turn = new Followed(this.#backend.client, start, {
-      onChange: this.#onChange,
+      onChange: () => {
+        this.#hasNews = true;
+        this.#onChange();
+      },
       onTask: ({ contextId, artifacts }) => {
         this.session = contextId;
         this.#replaceReply(textIn(artifacts.find(({ name }) => name === "reply")?.parts));
@@ -92,10 +117,16 @@ export class Chat {
         if (name === "reply" && append) this.#addToReply(textIn(parts));
         else if (name === "reply") this.#replaceReply(textIn(parts));
       },
-      onProgress: (text, data = {}) => this.#progress(text, data),
+      onProgress: (text, data = {}) => {
+        if (typeof data.tool !== "string") return this.#progress(text, data);
+        const call = this.#addCall({ tool: data.tool, text });
+        // A sub-agent's calls are not in the session's record.
+        if (!data.agent) calls.push(call);
+      },
       onQuestion: ({ text }) => this.note(text, "question"),
     });
     this.turn = turn;
+    this.#heard.set(turn, calls);
     try {
       this.#end(await turn.ended);
     } catch (error) {
@@ -104,9 +135,8 @@ export class Chat {
     }
   }
 
-  #progress(text: string, { tool, file, diff, todo, retry }: Record<string, unknown>): void {
-    if (typeof tool === "string") this.#addCall({ tool, text });
-    else if (typeof diff === "string") {
+  #progress(text: string, { file, diff, todo, retry }: Record<string, unknown>): void {
+    if (typeof diff === "string") {
       this.#shownFiles.add(String(file));
       this.entries.push({ kind: "diff", text, diff: diff.replace(/^--- .*\n\+\+\+ .*\n/, "") });
     } else if (retry) this.note(`${text} Any unfinished reply above is void.`);

@@ -1,4 +1,5 @@
 import { nearest } from "../base/nearest.ts";
+import { addressOf } from "../cli/nav-target.ts";
 import type { App } from "./app.ts";
 import { bold, hang, pad, paragraph } from "./text.ts";
 
@@ -31,12 +32,12 @@ const COMMANDS: Record<string, Command> = {
     },
   },
   nav: {
-    takes: "OPERATION SYMBOL",
+    takes: "OPERATION TARGET",
     does: "Ask a language server: /nav references Parser.parse",
     run(app, rest): void {
-      const [operation, target] = rest.split(/\s+/);
-      const isAboutFile = operation === "diagnostics" || operation === "document-symbols";
-      app.start("navigate-code", { operation, [isAboutFile ? "file" : "symbol"]: target });
+      const [operation = "", target, newName] = rest.split(/\s+/);
+      if (!target) throw new Error("Name a symbol, a FILE or a FILE:LINE:COLUMN: /nav references Parser.parse");
+      app.start("navigate-code", { operation, ...addressOf(operation, target), newName });
     },
   },
   new: { does: "Start a new session", run: (app) => app.openSession() },
@@ -56,7 +57,7 @@ const KEYS: [string, string][] = [
   ["Ctrl-X", "Cancel the task that is shown or chosen"],
   ["Tab, Shift-Tab", "The next screen, the one before"],
   ["PgUp, PgDn", "Scroll. Ctrl-Home and Ctrl-End go all the way."],
-  ["Ctrl-O", "Unfold or fold tool calls and diffs"],
+  ["Ctrl-O", "Unfold or fold tool calls, their outputs and diffs"],
   ["Ctrl-C", "Clear the input, else interrupt; twice to leave"],
 ];
 

@@ -1,6 +1,7 @@
 import { charactersOf, chop, inverse, safe } from "./text.ts";
 
 const MOST_CHARACTERS = 1_000_000;
+const MOST_REMEMBERED = 500;
 /** How far from the cursor anything is looked at, so that a long paste does not slow typing. */
 const REACH = 2000;
 
@@ -8,7 +9,7 @@ const REACH = 2000;
 export class Editor {
   #before = "";
   #after = "";
-  readonly #history: string[] = [];
+  #history: string[] = [];
   /** How many steps back in the history, and what was being typed. */
   #recalled = 0;
   #draft = "";
@@ -27,8 +28,9 @@ export class Editor {
     this.#before += text.replace(/\r\n?/g, "\n");
   }
 
+  /** Makes it the latest of the history, in which nothing stands twice. */
   remember(text: string): void {
-    if (text && this.#history.at(-1) !== text) this.#history.push(text);
+    if (text) this.#history = [...this.#history.filter((earlier) => earlier !== text), text].slice(-MOST_REMEMBERED);
   }
 
   /** Gives the text and starts afresh. After a backslash it starts a new line instead, and gives nothing. */

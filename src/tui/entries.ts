@@ -1,3 +1,4 @@
+import { clip } from "../agent/clip.ts";
 import { counted } from "../base/counted.ts";
 import { diffLines } from "./diff.ts";
 import { Markdown } from "./markdown.ts";
@@ -5,14 +6,14 @@ import { bold, cut, cyan, dim, green, hang, paragraph, plain, red, verbatim, yel
 
 const FOLDED_DIFF_LINES = 14;
 const FOLDED_PROMPT_LINES = 12;
-const SHOWN_OUTPUT_LINES = 8;
+const SHOWN_OUTPUT = { lines: 16, characters: 4000 };
 const TONES = { quiet: dim, plain, good: green, bad: red, question: yellow };
 
 export interface Call {
   tool: string;
   text: string;
-  /** Known only in a session that was read back. */
   output?: string;
+  failed?: boolean;
 }
 
 export type Entry =
@@ -31,7 +32,11 @@ const laidOut = new WeakMap<Entry, { key: string; lines: string[]; markdown: Mar
 
 /** An entry's lines, and a blank one. They are worked out again only when it has grown or the layout has changed. */
 export function linesOf(entry: Entry, layout: Layout): string[] {
-  const key = `${layout.width} ${layout.unfolded} ${entry.kind === "calls" ? entry.calls.length : entry.text.length}`;
+  const size =
+    entry.kind === "calls"
+      ? entry.calls.reduce((sum, { output }) => sum + (output === undefined ? 1 : 2), 0)
+      : entry.text.length;
+  const key = `${layout.width} ${layout.unfolded} ${size}`;
   const known = laidOut.get(entry);
   if (known?.key === key) return known.lines;
   const markdown = known?.markdown ?? new Markdown();
@@ -74,12 +79,9 @@ function summary(calls: Call[]): string {
   return `${counted(calls.length, "tool call")}: ${[...new Set(calls.map(({ tool }) => tool))].join(", ")} · ${last}`;
 }
 
-function unfoldedCall({ text, output }: Call, room: number): string[] {
-  const lines = output?.trimEnd().split("\n") ?? [];
-  const more =
-    lines.length > SHOWN_OUTPUT_LINES ? [`… ${counted(lines.length - SHOWN_OUTPUT_LINES, "more line")}`] : [];
-  const shown = [...lines.slice(0, SHOWN_OUTPUT_LINES), ...more].map((line) =>
-    dim(`    ${verbatim(line.slice(0, 1000), room - 2)[0]}`),
-  );
-  return [...hang("▾ ", verbatim(text, room)), ...shown];
+/** The start and the end of its output, since a command's verdict comes last. */
+function unfoldedCall({ text, output, failed }: Call, room: number): string[] {
+  const lines = output?.trim() ? clip(output.trimEnd(), SHOWN_OUTPUT).split("\n") : [];
+  const shown = lines.map((line) => `    ${verbatim(line, room - 2, failed ? red : dim)[0]}`);
+  return [...hang(failed ? red("✗ ") : "▾ ", verbatim(text, room)), ...shown];
 }

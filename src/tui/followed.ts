@@ -22,6 +22,13 @@ export interface Question {
   isApproval: boolean;
 }
 
+interface Answer {
+  message: Outgoing;
+  /** With whether the task got it. */
+  resolve(isTaken: boolean): void;
+  reject(error: unknown): void;
+}
+
 /** One task, followed to its end through its questions and any lost connection. */
 export class Followed {
   /** As it was last seen whole. */
@@ -35,6 +42,8 @@ export class Followed {
   readonly #client: TaskClient;
   readonly #left = new AbortController();
   readonly #accepted: Promise<string>;
+  /** Set while a question waits. */
+  #takeAnswer: ((answer: Answer) => void) | undefined;
 
   constructor(
     client: TaskClient,
@@ -85,8 +94,11 @@ export class Followed {
   async say(text: string): Promise<boolean> {
     const taskId = await this.#accepted;
     const message = { taskId, messageId: randomUUID(), role: "ROLE_USER", parts: [{ text }] };
+    const takeAnswer = this.#takeAnswer;
+    this.#takeAnswer = undefined;
+    if (takeAnswer) return new Promise((resolve, reject) => takeAnswer({ message, resolve, reject }));
+
     const request = SendMessageRequest.fromJSON({ message, configuration: { returnImmediately: true } });
-    const { question } = this;
     const task = await this.#client.sendMessage(request).then(
       (sent) => jsonOf(sent as Task),
       async (error: unknown) => {
@@ -94,7 +106,6 @@ export class Followed {
         return isTerminal(stateOf(found)) ? found : Promise.reject(error);
       },
     );
-    if (this.question === question) this.question = undefined;
     return task.history.some(({ messageId }) => messageId === message.messageId);
   }
 
@@ -119,21 +130,54 @@ export class Followed {
     listener: TaskListener,
     ask: (question: Question) => void,
   ): Promise<TaskJson> {
-    const options = { signal: this.#left.signal, patienceMs: Number.POSITIVE_INFINITY };
-    for (let next = start; ; ) {
-      const task = await followTask(this.#client, next, listener, options);
+    for (let task = await this.#listen(start, listener); ; task = await this.#pastQuestion(task, listener)) {
       listener.onTask?.(task);
       if (stateOf(task) !== "INPUT_REQUIRED") return task;
-      const { parts, messageId } = task.status.message ?? {};
+      const { parts } = task.status.message ?? {};
       ask({ text: textIn(parts), isApproval: dataIn(parts)?.approval !== undefined });
-      // Another client may be the one to answer or cancel.
-      for (let isOpen = true; isOpen; ) {
-        await sleep(QUESTION_POLL_MS, undefined, options);
-        const now = await fetchTask(this.#client, task.id).catch(() => task);
-        isOpen = now.status.message?.messageId === messageId;
-      }
-      this.question = undefined;
-      next = task.id;
     }
+  }
+
+  #listen(start: Outgoing | string, listener: TaskListener): Promise<TaskJson> {
+    return followTask(this.#client, start, listener, { signal: this.#left.signal, patienceMs: Infinity });
+  }
+
+  /** Gives the task when it is next at rest. An answer opens a stream, so that nothing which follows it is missed. */
+  async #pastQuestion(asking: TaskJson, listener: TaskListener): Promise<TaskJson> {
+    for (;;) {
+      const answer = await this.#answerTo(asking);
+      if (!answer) {
+        this.question = undefined;
+        return this.#listen(asking.id, listener);
+      }
+      const onTask = (task: TaskJson): void => {
+        this.question = undefined;
+        answer.resolve(true);
+        listener.onTask?.(task);
+      };
+      try {
+        return await this.#listen(answer.message, { ...listener, onTask });
+      } catch (error) {
+        const now = await fetchTask(this.#client, asking.id).catch(() => asking);
+        if (isTerminal(stateOf(now))) answer.resolve(false);
+        else answer.reject(error);
+      }
+    }
+  }
+
+  /** Undefined if another client was the one to answer or cancel. */
+  async #answerTo({ id, status }: TaskJson): Promise<Answer | undefined> {
+    const typed = new Promise<Answer>((resolve) => {
+      this.#takeAnswer = resolve;
+    });
+    for (let isOpen = true; isOpen || !this.#takeAnswer; ) {
+      const pause = sleep(QUESTION_POLL_MS, undefined, { signal: this.#left.signal });
+      const answer = await Promise.race([typed, pause]);
+      if (answer) return answer;
+      const now = await fetchTask(this.#client, id).catch(() => ({ status }));
+      isOpen = now.status.message?.messageId === status.message?.messageId;
+    }
+    this.#takeAnswer = undefined;
+    return undefined;
   }
 }

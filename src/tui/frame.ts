@@ -4,7 +4,7 @@ import { type Layout, linesOf } from "./entries.ts";
 import { serverLines } from "./lists.ts";
 import { runLines } from "./run-view.ts";
 import type { Blocks } from "./scroller.ts";
-import { bold, cut, cyan, dim, hang, hasColour, inverse, paragraph, widthOf, yellow } from "./text.ts";
+import { bold, cut, cyan, dim, hang, inverse, pad, paragraph, type Style, widthOf, yellow } from "./text.ts";
 
 const MOST_INPUT_ROWS = 8;
 const MOST_NOTICE_ROWS = 4;
@@ -18,19 +18,8 @@ The agent works in a sandbox on its own copy of your last commit, and puts any c
 
 /ralph implements a PRD, /ask answers over huge inputs, and /help lists the rest.`;
 
-/** All that is on the screen, as lines that are safe to print. */
-export interface Frame {
-  columns: number;
-  tabs: string;
-  body: string[];
-  height: number;
-  notice: string[];
-  input: string[];
-  border: "yellow" | "gray" | undefined;
-  footer: [left: string, right: string];
-}
-
-export function frameOf(app: App, columns: number, rows: number): Frame {
+/** Every row of the screen, safe to print. */
+export function frameOf(app: App, columns: number, rows: number): string[] {
   const notice = app.notice ? paragraph(app.notice, columns, yellow).slice(0, MOST_NOTICE_ROWS) : [];
   const input = app.editor.lines(columns - 6, Math.max(1, Math.min(MOST_INPUT_ROWS, Math.floor(rows / 3))));
   const height = Math.max(1, rows - FIXED_ROWS - notice.length - input.length);
@@ -38,20 +27,29 @@ export function frameOf(app: App, columns: number, rows: number): Frame {
   app.shown = { blocks, height };
   const question = app.listener?.question;
   if (!app.editor.text) input[0] += dim(cut(placeholder(app), columns - 7));
+  const body = app.scroller.window(blocks, height);
+  return [
+    tabsOf(app, columns),
+    "",
+    ...Array.from({ length: height }, (_, row) => body[row] ?? ""),
+    ...notice,
+    ...boxed(hang(question ? yellow("? ") : cyan("> "), input), columns, question ? yellow : dim),
+    footerOf(app, columns),
+  ];
+}
+
+function boxed(lines: string[], columns: number, paint: Style): string[] {
+  const [rule, side] = ["─".repeat(columns - 2), paint("│")];
+  return [paint(`╭${rule}╮`), ...lines.map((line) => `${side} ${pad(line, columns - 4)} ${side}`), paint(`╰${rule}╯`)];
+}
+
+function footerOf(app: App, columns: number): string {
   const { workspace, model, resources } = app.backend;
   const status = statusOf(app);
   const room = columns - widthOf(status) - 2;
-  const about = [workspace, model ?? resources.models[0] ?? "no model"].filter(Boolean).join(" · ");
-  return {
-    columns,
-    tabs: tabsOf(app, columns),
-    body: app.scroller.window(blocks, height),
-    height,
-    notice,
-    input: hang(question ? yellow("? ") : cyan("> "), input),
-    border: hasColour() ? (question ? "yellow" : "gray") : undefined,
-    footer: [status, room > 10 ? dim(cut(about, room)) : ""],
-  };
+  if (room <= 10) return status;
+  const about = cut([workspace, model ?? resources.models[0] ?? "no model"].filter(Boolean).join(" · "), room);
+  return pad(status, columns - widthOf(about)) + dim(about);
 }
 
 function blocksOf(app: App, layout: Layout, height: number): Blocks {

@@ -1,14 +1,14 @@
 import { InputError } from "../base/errors.ts";
-import { importFile } from "../base/import-file.ts";
-import { packageFile } from "../base/package-files.ts";
-import { withConnection } from "../cli/connect.ts";
+import { sourcesOf, withConnection } from "../cli/connect.ts";
 import type { CommonOptions } from "../cli/options.ts";
 import { note } from "../cli/terminal.ts";
+import { loadSettings } from "../config/load-settings.ts";
 import { App } from "./app.ts";
 import { Backend } from "./backend.ts";
 import { frameOf } from "./frame.ts";
+import { InputHistory } from "./input-history.ts";
 import { readKeys } from "./keys.ts";
-import type { openScreen } from "./screen.tsx";
+import { openScreen } from "./screen.ts";
 
 const FRAME_MS = 16;
 const SPIN_MS = 250;
@@ -20,7 +20,6 @@ type TuiOptions = CommonOptions & { continue?: boolean; session?: string };
 export async function runTui(options: TuiOptions): Promise<void> {
   if (!process.stdin.isTTY || !process.stdout.isTTY || process.env.TERM === "dumb" || options.json)
     throw new InputError("tui needs a terminal, and prints no JSON. In a script, use codetether run.");
-  const loading = importFile(packageFile("dist/screen.js"));
   let app: App | undefined;
   const writeLog = (line: string): void => {
     const { level, msg } = JSON.parse(line);
@@ -33,11 +32,13 @@ export async function runTui(options: TuiOptions): Promise<void> {
       const backend = new Backend(connection);
       await backend.readCard();
       const terminal = new Terminal();
-      app = new App(backend, terminal.redraw, terminal.quit);
+      const { data_dir: dataDir } = loadSettings(sourcesOf(options));
+      const history = new InputHistory(dataDir, connection.worker?.services.redactor);
+      app = new App(backend, terminal.redraw, terminal.quit, history);
       const session = options.session ?? (options.continue ? (await backend.sessions())[0]?.id : undefined);
       if (session) await app.openSession(session);
       else if (options.continue) app.notice = "This workspace has no session to continue, so this is a new one.";
-      await terminal.run(app, (await loading).openScreen as typeof openScreen);
+      await terminal.run(app);
 
       // Left as they are, they would start again unwatched when this data folder is next served.
       const { unfinished, chat } = app;
@@ -74,9 +75,9 @@ class Terminal {
     );
   };
 
-  async run(app: App, open: typeof openScreen): Promise<void> {
+  async run(app: App): Promise<void> {
     const { stdin, stdout } = process;
-    const screen = open(stdout);
+    const screen = openScreen(stdout);
     this.#draw = () =>
       screen.draw(frameOf(app, Math.max(SMALLEST.columns, stdout.columns), Math.max(SMALLEST.rows, stdout.rows)));
     const resize = (): void => {

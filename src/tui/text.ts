@@ -73,6 +73,12 @@ export function wrap(text: string, width: number): string[] {
     : wrapAnsi(text, Math.max(1, width), { hard: true }).split("\n");
 }
 
+/** As much of a safe line, which may be styled, as there is room for. */
+export function fit(line: string, width: number): string {
+  if (widthOf(line) <= width) return line;
+  return wrapAnsi(line, Math.max(1, width), { hard: true, wordWrap: false, trim: false }).split("\n", 1)[0] ?? "";
+}
+
 const LONGEST_WRAPPED_LINE = 2000;
 
 /** Any text as lines, broken between words where it is prose. */
@@ -109,7 +115,10 @@ export function hang(mark: string, lines: string[]): string[] {
 
 export type Cell = string | [text: string, paint: Style];
 
-/** A heading and rows in aligned columns. The widest columns give way until they fit. */
+/** A column that had to be narrower would say nothing. */
+const NARROWEST_COLUMN = 8;
+
+/** A heading and rows in aligned columns. The widest columns give way until they fit, and then the last ones go. */
 export function table(headings: string[], rows: Cell[][], width: number): string[] {
   const all = [headings.map((heading): Cell => [heading, dim]), ...rows].map((row) =>
     row.map((cell): [string, Style] =>
@@ -119,7 +128,9 @@ export function table(headings: string[], rows: Cell[][], width: number): string
   const wanted = headings.map((_, column) =>
     all.reduce((most, row) => Math.max(most, widthOf(row[column]?.[0] ?? "")), 0),
   );
-  const widths = share(wanted, width - 2 * (headings.length - 1));
+  const least = (): number => wanted.reduce((sum, room) => sum + Math.min(room, NARROWEST_COLUMN) + 2, -2);
+  while (wanted.length > 1 && least() > width) wanted.pop();
+  const widths = share(wanted, width - 2 * (wanted.length - 1));
   return all.map((row) =>
     widths
       .map((room, column) => {

@@ -4,7 +4,9 @@ import { expect, onTestFinished } from "vitest";
 import { App } from "../../src/tui/app.ts";
 import { Backend } from "../../src/tui/backend.ts";
 import { frameOf } from "../../src/tui/frame.ts";
+import { InputHistory } from "../../src/tui/input-history.ts";
 import { readKeys } from "../../src/tui/keys.ts";
+import { tempFolder } from "./temp-folder.ts";
 
 export const KEY = {
   enter: "\r",
@@ -17,23 +19,21 @@ export const KEY = {
 };
 
 /** The interface less the terminal: bytes go in as a keyboard sends them, and frames come out. */
-export async function openTui(client, { columns = 100, rows = 60 } = {}) {
+export async function openTui(client, { columns = 100, rows = 60, dataDir = tempFolder() } = {}) {
   const backend = new Backend({ client, workspace: "app" });
   await backend.readCard();
   const app = new App(
     backend,
     () => {},
     () => (tui.hasQuit = true),
+    new InputHistory(dataDir),
   );
   onTestFinished(() => {
     for (const followed of [...app.unfinished, app.run?.followed]) followed?.leave();
   });
   const keyboard = new PassThrough();
   readKeys(keyboard, app);
-  const styled = () => {
-    const { tabs, body, notice, input, footer } = frameOf(app, columns, rows);
-    return [tabs, ...body, ...notice, ...input, footer.join("  ")].join("\n");
-  };
+  const styled = () => frameOf(app, columns, rows).join("\n");
   const text = () => stripVTControlCharacters(styled());
   const tui = {
     app,

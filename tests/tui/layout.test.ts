@@ -2,10 +2,12 @@ import { stripVTControlCharacters as unstyled } from "node:util";
 import fc from "fast-check";
 import stringWidth from "string-width";
 import { afterEach, expect, test, vi } from "vitest";
+import { fillOutputs } from "../../src/tui/call-outputs.ts";
 import { Editor } from "../../src/tui/editor.ts";
 import { linesOf } from "../../src/tui/entries.ts";
 import { Markdown } from "../../src/tui/markdown.ts";
 import { Scroller } from "../../src/tui/scroller.ts";
+import { table } from "../../src/tui/text.ts";
 
 afterEach(() => vi.unstubAllEnvs());
 
@@ -129,4 +131,22 @@ test("history keeps what was being typed", () => {
   expect(editor.text).toBe("first");
   editor.press("down");
   expect(editor.text).toBe("a draft of ");
+});
+
+test("a table too narrow for all of its columns keeps the first ones legible", () => {
+  const rows = [["d235c6", "completed", "implement-story", "a long request"]];
+  expect(table(["TASK", "STATE", "SKILL", "ABOUT"], rows, 28).map(unstyled)[1]).toBe("d235c6  completed  implemen…");
+});
+
+test("where one of two like calls was missed, neither output is guessed at", () => {
+  const messages = ["red", "green"].flatMap((text) => [
+    { role: "assistant", text: "", calls: [{ id: text, name: "bash", arguments: '{"command": "make"}' }] },
+    { role: "tool", id: text, text },
+  ]);
+  const outputsOf = (length) => {
+    const heard = Array.from({ length }, () => ({ tool: "bash", text: "bash make" }));
+    fillOutputs(heard, messages);
+    return heard.map(({ output }) => output);
+  };
+  expect([1, 2, 3].map(outputsOf)).toEqual([[undefined], ["red", "green"], ["red", "green", undefined]]);
 });

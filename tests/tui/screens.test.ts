@@ -3,6 +3,7 @@ import { WebSocketTransport } from "../../src/a2a/websocket-transport.ts";
 import { assistRig } from "../support/assist.ts";
 import { call, silence, together } from "../support/scripted-model.ts";
 import { coder, honestly, prdOf, story, storyRig } from "../support/stories.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { KEY, openTui } from "../support/tui.ts";
 import { startWorker, TOKEN } from "../support/worker.ts";
 
@@ -23,7 +24,7 @@ test("a turn shows its Markdown, folded calls, diff and branch, and the session 
   );
   expect(tui.styled()).toContain("\x1b[31m-one\x1b[39m\n  \x1b[32m+two");
   tui.type(KEY.ctrlO);
-  expect(tui.text()).toContain("▾ read a.txt\n▾ glob *.txt");
+  await tui.shows(/▾ read a.txt\n.*one\n▾ glob \*.txt\n +a.txt/);
 
   const later = await openTui(overSocket(rig.url));
   later.type("/sessions\r");
@@ -48,7 +49,7 @@ test("questions and approvals are answered in place, and a turn is steered and i
   tui.type("Go\r");
   await tui.shows(/Tabs or spaces\?[\s\S]*Type your answer/);
   tui.type("spaces\r");
-  await tui.shows(/echo ran-it[\s\S]*Type yes to allow it once/);
+  await tui.shows(/▸ request_network[\s\S]*echo ran-it[\s\S]*Type yes to allow it once/);
   tui.type("no\r");
   await expect.poll(() => release).toBeDefined();
   tui.type("Use four\r");
@@ -65,6 +66,56 @@ test("questions and approvals are answered in place, and a turn is steered and i
   tui.type("\x1b");
   await tui.shows("Interrupted.");
   expect((await rig.get(tui.app.chat.turn.task.id)).state).toBe("CANCELED");
+});
+
+test("a call's output is shown while its turn is still at work, to one who joins it too", async () => {
+  const counting = call("bash", { command: "echo x >> n; echo count $(wc -l < n)" });
+  const rig = await assistRig([
+    counting,
+    call("read", { path: "gone" }),
+    counting,
+    call("ask_caller", { question: "More?" }),
+  ]);
+  const tui = await openTui(overSocket(rig.url));
+  const outputs = /▾ bash.*\n +count 1\n✗ read gone\n +Error[\s\S]*▾ bash.*\n +count 2\n/;
+  tui.type(`${KEY.ctrlO}Count\r`);
+  await tui.shows("Type your answer");
+  await tui.shows(outputs);
+
+  const joining = await openTui(overSocket(rig.url));
+  joining.type(KEY.ctrlO);
+  await joining.app.openSession(tui.app.chat.session);
+  await joining.shows(outputs);
+});
+
+test("an answer that the worker did not get is given back, and one from another client moves the turn on", async () => {
+  const rig = await assistRig([call("ask_caller", { question: "Which?" }), ({ last }) => `You said ${last}.`]);
+  const tui = await openTui(overSocket(rig.url));
+  tui.type("Go\r");
+  await tui.shows("Type your answer");
+  await rig.worker.close(AbortSignal.abort());
+  tui.type("mine\r");
+  await expect.poll(() => tui.app.editor.text).toBe("mine");
+  const settings = { ...rig.setup.settings, server: { port: Number(new URL(rig.url).port) } };
+  const restarted = await startWorker({ ...rig.setup, settings, dataDir: rig.dataDir });
+  await restarted.reply(tui.app.chat.turn.task.id, "theirs");
+  await tui.shows("You said theirs.");
+});
+
+test("what was sent is recalled in the next run, less the answers to questions", async () => {
+  const rig = await assistRig([call("ask_caller", { question: "Password?" }), "Thanks."]);
+  const dataDir = tempFolder({ "tui-history.jsonl": '"older"\n{"cut sh\n' });
+  const first = await openTui(rig.worker.client(), { dataDir });
+  first.type("two\nlines\r");
+  await first.shows("Type your answer");
+  first.type("a secret\r");
+  await first.shows("Thanks.");
+
+  const { type, app } = await openTui(rig.worker.client(), { dataDir });
+  type(KEY.up);
+  expect(app.editor.text).toBe("two\nlines");
+  type(KEY.up + KEY.up);
+  expect(app.editor.text).toBe("older");
 });
 
 test("a turn goes on across a restart of the worker, and nothing is shown twice", async () => {
@@ -142,6 +193,8 @@ test("a language server is shown once it runs, to those who may use its workspac
   await tui.shows(/typescript\s+not running/);
   tui.type("/nav definition greet\r");
   await tui.shows("a.ts:1");
+  tui.type("/nav rename a.ts:1:17 welcome\r");
+  await tui.shows("+export function welcome");
   tui.type("/servers\r");
   await tui.shows(/typescript\s+✓ ready\s+app/);
   const stranger = await openTui(rig.worker.client({ name: "stranger", workspaces: [] }));
