@@ -1,19 +1,14 @@
+import { once } from "node:events";
 import { readdirSync, readFileSync } from "node:fs";
+import { createServer } from "node:http";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
+import { doctor } from "../support/doctor.ts";
 import { exampleOrchestrator, ORCHESTRATOR_ENV } from "../support/example-orchestrator.ts";
 import { gitRepo } from "../support/git-repo.ts";
 import { scriptedModel } from "../support/scripted-model.ts";
 import { tempFolder } from "../support/temp-folder.ts";
 import { runCli, settingsFile, startWorker, TOKEN } from "../support/worker.ts";
-
-async function doctor(args, given = {}) {
-  const { stdout, code } = await runCli(["doctor", "--json", ...args], given);
-  const { findings } = JSON.parse(stdout);
-  const said = (name) =>
-    findings.flatMap(({ check, status, detail }) => (check === name ? `${status}: ${detail}` : [])).join("\n");
-  return { code, stdout, said };
-}
 
 test("init writes settings that work, and never over a file", async () => {
   const model = await scriptedModel(() => "OK");
@@ -47,11 +42,7 @@ test("init names the model of a key that is set, keeps the key out, and writes n
 });
 
 test("doctor finds each fault among things that work, and says how to mend it", async () => {
-  const [model, orchestrator, peer] = await Promise.all([
-    scriptedModel(() => "OK", { key: "the-right-key" }),
-    exampleOrchestrator(),
-    startWorker(),
-  ]);
+  const [model, peer] = await Promise.all([scriptedModel(() => "OK", { key: "the-right-key" }), startWorker()]);
   onTestFinished(model.close);
   const { config, dataDir } = settingsFile({
     root: gitRepo({ "a.txt": "" }).root,
@@ -63,29 +54,71 @@ test("doctor finds each fault among things that work, and says how to mend it", 
         app: { gates: { test: "test -f a.txt", lint: "echo untidy; false" } },
         gone: { path: join(tempFolder(), "gone") },
       },
-      navigation: { servers: { zls: { command: "no-such-zls", extensions: [".zig"] } } },
-      orchestrators: [
-        { ...orchestrator.settings, name: "up" },
-        { ...orchestrator.settings, name: "keyless", token_env: "UNSET" },
-      ],
+      navigation: {
+        servers: {
+          zls: { command: "no-such-zls", extensions: [".zig"] },
+          hollow: { command: "false", extensions: [".hs"] },
+        },
+      },
       peers: { good: { url: peer.url, token_env: "PEER" }, refusing: { url: peer.url } },
     },
   });
-  const env = { ...ORCHESTRATOR_ENV, BAD_API_KEY: "the-wrong-key", GOOD_API_KEY: "the-right-key", PEER: TOKEN };
+  const env = { BAD_API_KEY: "the-wrong-key", GOOD_API_KEY: "the-right-key", PEER: TOKEN };
   const { code, said, stdout } = await doctor(["--config", config], { env });
   expect(code).toBe(1);
   expect(said("model")).toMatch(/^fault: .*rejected the key.*Set BAD_API_KEY.*\nok: good\/one answered/);
   expect(said("gate test")).toMatch(/^ok/);
   expect(said("gate lint")).toMatch(/^fault: .*untidy.*\n.*\[workspaces.app\]/);
   expect(said("workspace gone")).toMatch(/^fault: .*does not exist/);
-  expect(said("zls")).toMatch(/^warning: .*put no-such-zls on the worker's PATH/);
-  expect(said("orchestrator up")).toMatch(/^ok/);
-  expect(said("orchestrator keyless")).toMatch(/^fault: .*UNSET/);
+  expect(said("zls")).toMatch(/^fault: .*put no-such-zls on the worker's PATH/);
+  expect(said("hollow")).toMatch(/^fault: [\s\S]*does not start/);
+  expect(said("typescript")).toMatch(/^ok: It started/);
   expect(said("peer good")).toMatch(/^ok/);
   expect(said("peer refusing")).toMatch(/^fault: .*refused this worker/);
   expect(stdout).not.toMatch(/the-(wrong|right)-key/);
-  expect(await orchestrator.workers()).toEqual([]);
   expect(readdirSync(dataDir).join()).not.toContain("doctor-");
+});
+
+test("doctor tries each orchestrator's token, and registers with none", async () => {
+  const dialled = await exampleOrchestrator();
+  const methods = new Set();
+  const server = createServer(({ method, url, headers }, response) => {
+    methods.add(method);
+    const isRefused = url !== "/open" && headers.authorization !== `Bearer ${ORCHESTRATOR_ENV.ORCHESTRATOR_TOKEN}`;
+    response.writeHead(isRefused ? 401 : url.startsWith("/v1/agent/tasks?") ? 200 : 405).end();
+  });
+  await once(server.listen(0, "127.0.0.1"), "listening");
+  onTestFinished(() => server.close());
+  const url = `http://127.0.0.1:${server.address().port}`;
+  const kinds = [dialled.settings, { kind: "http", url }, { kind: "codetether", url }];
+  const token_env = "ORCHESTRATOR_TOKEN";
+  const orchestrators = [
+    ...kinds.map((each) => ({ ...each, name: "right", token_env })),
+    ...kinds.map((each) => ({ ...each, name: "wrong", token_env: "STALE" })),
+  ]
+    .map((each) => ({ ...each, name: `${each.name} ${each.kind}` }))
+    .concat([
+      { kind: "http", url, name: "keyless" },
+      { kind: "http", url, name: "unset", token_env: "UNSET" },
+      { kind: "http", url: `${url}/open`, name: "open", token_env },
+      { ...dialled.settings, url: `${dialled.settings.url}/misspelt`, name: "astray" },
+    ]);
+  const { config } = settingsFile({ settings: { orchestrators } });
+  const env = { ...ORCHESTRATOR_ENV, STALE: "a-stale-token" };
+  const { said } = await doctor(["--quick", "--config", config], { env });
+  for (const { kind } of kinds) {
+    expect(said(`orchestrator right ${kind}`)).toBe("ok: It accepts the token.");
+    expect(said(`orchestrator wrong ${kind}`)).toMatch(/^fault: It refused the token \(401\).*STALE/);
+  }
+  expect(said("orchestrator keyless")).toMatch(/^fault: It wants a token/);
+  expect(said("orchestrator unset")).toMatch(/^fault: .*UNSET/);
+  expect(said("orchestrator open")).toMatch(/^warning: .*untried/);
+  expect(said("orchestrator astray")).toMatch(/^fault: .*Check its url/);
+  expect([await dialled.workers(), [...methods]]).toEqual([[], ["GET"]]);
+
+  await dialled.stop();
+  const after = await doctor(["--quick", "--config", config], { env });
+  expect(after.said("orchestrator right websocket")).toMatch(/^fault: .*Check that it is up/);
 });
 
 test("doctor reports settings, a data folder and a Vault that can't be used", async () => {

@@ -1,13 +1,10 @@
-import { readFileSync } from "node:fs";
 import { ListTasksRequest } from "@a2a-js/sdk";
 import { A2AError } from "@a2a-js/sdk/errors";
 import { providerDefaults } from "../../config/model-settings.ts";
+import { modelsNamedIn } from "../../config/settings.ts";
 import { Connections } from "../../models/connections.ts";
 import { findProvider, splitModelName } from "../../models/providers.ts";
-import { HttpFailure, OrchestratorHttp } from "../../orchestrators/orchestrator-http.ts";
-import { namedToken } from "../../secrets/named-token.ts";
 import type { Services } from "../../skills/services.ts";
-import type { OpenWorker } from "../../worker.ts";
 import { check, type Finding, warning } from "./findings.ts";
 
 const MODEL_SECONDS = 60;
@@ -16,8 +13,7 @@ const PEER_TIMEOUT_MS = 15_000;
 /** Each model that the settings use is asked for a word, with no retry and no fallback to hide a fault. */
 export async function* checkModels(services: Services, isQuick: boolean, signal: AbortSignal): AsyncGenerator<Finding> {
   const { settings, models } = services;
-  const named = [settings.model, settings.fallback_model, ...Object.values(settings.roles).map(({ model }) => model)];
-  const names = [...new Set([...named.flatMap((name) => name ?? []), ...(await models.describe())])];
+  const names = new Set([...modelsNamedIn(settings), ...(await models.describe())]);
   const lacking = settings.model ? undefined : await models.missing();
   if (lacking) yield warning("model", `${lacking} Until then, only the skills that need no model work.`);
 
@@ -38,27 +34,6 @@ export async function* checkModels(services: Services, isQuick: boolean, signal:
         .complete({ system: "Answer in one word.", messages, maxOutputTokens: 2048, signal });
       return `${name} answered.`;
     });
-  }
-}
-
-/** Registering would bring tasks to a worker that is about to exit, so this only knocks. */
-export async function* checkOrchestrators({ services, keys }: OpenWorker): AsyncGenerator<Finding> {
-  for (const orchestrator of services.settings.orchestrators) {
-    const { name, url, ca_file } = orchestrator;
-    yield await check(
-      `orchestrator ${name}`,
-      async () => {
-        const token = await namedToken(orchestrator, { ...services, keys });
-        const http = new OrchestratorHttp({ ca: ca_file ? readFileSync(ca_file) : undefined });
-        if (token) http.headers = { authorization: `Bearer ${token}` };
-        await http.send("GET", url.replace(/^ws/, "http")).catch((error: unknown) => {
-          // Its address need not take a GET.
-          if (!(error instanceof HttpFailure) || [401, 403, 502, 503, 504].includes(error.status)) throw error;
-        });
-        return "It answers, and did not refuse the token. Only serve registers with it.";
-      },
-      "Check that it is up, and its url and token under [[orchestrators]].",
-    );
   }
 }
 

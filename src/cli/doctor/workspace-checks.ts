@@ -79,20 +79,3 @@ async function* checkGates(
         };
   }
 }
-
-export async function* checkLanguageServers({ languageServers }: Services): AsyncGenerator<Finding> {
-  const servers = await languageServers.status([]).catch(messageOf);
-  if (typeof servers === "string") return yield { check: "language servers", status: "fault", detail: servers };
-  const installed = servers.filter(({ install }) => !install);
-  yield {
-    check: "language servers",
-    status: "ok",
-    detail: `Found: ${installed.map(({ name }) => name).join(", ") || "none"}`,
-  };
-  const covered = new Set(installed.flatMap(({ extensions }) => extensions));
-  for (const { name, extensions, install } of servers) {
-    const bare = extensions.filter((extension) => !covered.has(extension));
-    if (bare.length > 0) yield warning(name, `To navigate ${bare[0]} files, install it: ${install}`);
-    for (const extension of bare) covered.add(extension);
-  }
-}
