@@ -37,13 +37,12 @@ async function first(server, root, symbols) {
       const question = { symbol: name, file: place.file };
       let cold = await ask("references", question);
       if (cold.candidates) cold = await ask("references", Object.assign(question, place));
+      // Unlike references, this always waits for the server's ready signal.
+      while (/still (indexing|working)/.test((await ask("hover", place)).reason));
       await untilSettled();
       const settled = await ask("references", question);
       if (isDeepStrictEqual(cold, settled) && cold.locations?.length > 0) same++;
-      else
-        console.log(
-          `  ${name}: ${cold.locations?.length} at first, ${settled.locations?.length} once settled. ${cold.reason}`,
-        );
+      else console.log(`  ${name} differs. At first:`, cold, "Once settled:", settled);
       if (cold.completeness === "complete") complete++;
     });
   }

@@ -1,6 +1,6 @@
 import { extname } from "node:path";
 import { type Document, type Spot, spotKey } from "./document.ts";
-import { type Inquiry, unlessRefused } from "./inquiry.ts";
+import { type Inquiry, TooEarly, unlessRefused } from "./inquiry.ts";
 import { outlineOf } from "./outline.ts";
 import type { Unlisted } from "./server-spec.ts";
 import type { Session } from "./session.ts";
@@ -8,7 +8,7 @@ import { isAfterDot, isInProse, matchesIn, wholeWord } from "./source-text.ts";
 
 const MAX_CHECKED = 2000;
 /** clangd compiles each file that it is asked about. */
-const MAX_COMPILED = 30;
+export const MAX_COMPILED = 30;
 const MEMBERS = new Set(["method", "property", "field", "enum-member"]);
 const FUNCTIONS = new Set(["function", "method", "constructor", "variable", "constant"]);
 
@@ -67,12 +67,14 @@ export async function doubtfulMentions(inquiry: Inquiry, sought: Sought, reach: 
     const isSilent = !listed.has(path);
     const isElsewhere = isSilent && !spec.searchesOpenProjects && inquiry.projectOf(spec, path) !== project;
     const unlisted = { document, mentions, isSilent, declaration, reach, root, compiled: launch.compiled };
-    for (const mention of isElsewhere ? mentions : spec.blindSpots(unlisted)) {
+    const isUnsearched = isElsewhere || (inquiry.isEarly && session.willIndex(path));
+    for (const mention of isUnsearched ? mentions : spec.blindSpots(unlisted)) {
       const isTooMany = spec.compilesOpenFiles && documents.add(document).size > MAX_COMPILED;
       (isTooMany || doubtful.length >= MAX_CHECKED ? skipped : doubtful).push(mention);
     }
   }
   if (skipped.length > 0) {
+    if (inquiry.isEarly) throw new TooEarly();
     inquiry.addGap(`${spec.name} left out more mentions of "${name}" than can be checked one by one`, skipped);
   }
   return doubtful;

@@ -3,6 +3,7 @@ import type { SymbolInformation } from "vscode-languageserver-protocol";
 import { InputError } from "../base/errors.ts";
 import { NoServer } from "./catalog.ts";
 import { type Document, type Spot, spotKey, WORD_CHARACTER } from "./document.ts";
+import { compileAhead } from "./early.ts";
 import type { Inquiry } from "./inquiry.ts";
 import { type Declared, kindName, namesIn, outlineOf } from "./outline.ts";
 import { NoRoom } from "./server-pool.ts";
@@ -105,10 +106,11 @@ async function fromIndex(
   // Indexing starts with the first open file.
   const first = documents.find(({ path }) => session.launch.compiled?.has(path)) ?? documents[0];
   if (first && !session.state.isReady) session.files.open(first.path);
+  const paths = new Set(documents.map(({ path }) => path));
+  compileAhead(inquiry, session, [...paths]);
   const symbols = await inquiry.remember(session, `index ${query}`, () =>
     inquiry.request<SymbolInformation[] | null>(session, "workspace/symbol", { query }),
   );
-  const paths = new Set(documents.map(({ path }) => path));
   return (symbols ?? []).flatMap(({ name, containerName = "", kind, location }) => {
     const spot = session.spotAt(location.uri, location.range.start);
     const path = [...namesIn(containerName), ...namesIn(name)];

@@ -22,6 +22,11 @@ export class OutOfTime extends Error {
   override name = "OutOfTime";
 }
 
+/** What a server that is still loading has said can't be proven complete. */
+export class TooEarly extends Error {
+  override name = "TooEarly";
+}
+
 export interface InquiryParts {
   options: LanguageServerOptions;
   catalog: Catalog;
@@ -33,6 +38,8 @@ export interface InquiryParts {
   readySignal: AbortSignal;
   onWait: ((what: string) => void) | undefined;
   startedAt: number;
+  /** Whether servers that are still loading may be asked. */
+  mayBeEarly: boolean;
 }
 
 export type Locations = Location | (Location | LocationLink)[] | null;
@@ -45,6 +52,8 @@ export class Inquiry {
   readonly catalog: Catalog;
   readonly workspace: Workspace;
   readonly signal: AbortSignal;
+  /** Whether a server was asked while it was loading, so that the answer stands only if the text proves it. */
+  isEarly = false;
   readonly #parts: InquiryParts;
   readonly #sessions = new Map<string, Promise<Session>>();
   readonly #used = new Set<Session>();
@@ -103,6 +112,12 @@ export class Inquiry {
     return session;
   }
 
+  asksEarly(session: Session): boolean {
+    const asksEarly = this.#parts.mayBeEarly && session.spec.early !== undefined && !session.state.isReady;
+    this.isEarly ||= asksEarly;
+    return asksEarly;
+  }
+
   /** Waits for the server's own word that it is ready, or else marks the answer as partial. */
   async untilReady(session: Session): Promise<void> {
     const isFirstUse = !this.#used.has(session);
@@ -111,8 +126,12 @@ export class Inquiry {
     const project = this.sources.nameOf(session.root);
     if (isFirstUse && !session.state.isReady)
       this.#parts.onWait?.(`Waiting for ${session.spec.name} to load ${project}`);
+    const asksEarly = this.asksEarly(session);
     try {
-      await session.connection.until(() => session.isReady, this.#parts.readySignal);
+      await session.connection.until(
+        () => (asksEarly ? session.canAnswerEarly : session.isReady),
+        this.#parts.readySignal,
+      );
     } catch (error) {
       if (!(error instanceof OutOfTime)) throw error;
       this.addGap(`${session.spec.name} was still indexing at the deadline. Ask again later`);
@@ -125,6 +144,7 @@ export class Inquiry {
     const { connection, witness } = session;
     const generation = this.sources.generation;
     let result = await connection.request<Result>(method, params, this.signal);
+    if (this.asksEarly(session) || this.isEarly) return result;
     // It began to load just as it was asked.
     if (!session.state.isReady && !this.#parts.readySignal.aborted) {
       await this.untilReady(session);
@@ -163,7 +183,7 @@ export class Inquiry {
   async remember<Result>(session: Session, key: string, work: () => Promise<Result>): Promise<Result> {
     if (session.memo.has(key)) return session.memo.get(key) as Result;
     const result = await work();
-    if (session.isReady && this.#generation === this.sources.generation) session.memo.set(key, result);
+    if (session.isReady && !this.isEarly && this.#generation === this.sources.generation) session.memo.set(key, result);
     return result;
   }
 

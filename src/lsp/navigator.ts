@@ -7,7 +7,7 @@ import type { Workspace } from "../workspace/workspaces.ts";
 import { Catalog } from "./catalog.ts";
 import { Refused, ServerLost } from "./connection.ts";
 import { reportOnEdit } from "./diagnostics.ts";
-import { Inquiry, OutOfTime } from "./inquiry.ts";
+import { Inquiry, OutOfTime, TooEarly } from "./inquiry.ts";
 import type { AskOptions, LanguageServerOptions, ServerStatus } from "./language-servers.ts";
 import { answer } from "./operations.ts";
 import type { Answer, Question } from "./questions.ts";
@@ -16,6 +16,8 @@ import { Sources } from "./sources.ts";
 
 const MAX_FAULTS = 4;
 const MAX_RESTARTS = 20;
+/** A server drops what it is working on at each stage of loading. */
+const MAX_EARLY_RESTARTS = 5;
 /** How often a question is asked again because files changed under it. */
 const MAX_REPEATS = 3;
 const EDIT_TIMEOUT_MS = 10_000;
@@ -77,7 +79,7 @@ export class Navigator {
       return await this.#persist(
         question,
         how.timeoutMs !== undefined,
-        () => new Inquiry({ ...parts, ...limits, workspace }),
+        (mayBeEarly) => new Inquiry({ ...parts, ...limits, workspace, mayBeEarly }),
       );
     } finally {
       for (const timer of timers) clearTimeout(timer);
@@ -111,14 +113,16 @@ export class Navigator {
     await this.#pool.stop(root);
   }
 
-  async #persist(question: Question, isHurried: boolean, begin: () => Inquiry): Promise<Answer> {
+  async #persist(question: Question, isHurried: boolean, begin: (mayBeEarly: boolean) => Inquiry): Promise<Answer> {
     const { operation } = question;
+    let mayBeEarly = operation === "references";
     for (let faults = 0, restarts = 0, repeats = 0; ; ) {
-      const inquiry = begin();
+      const inquiry = begin(mayBeEarly);
       let answered = false;
       try {
         await inquiry.catchUp();
         const found = await answer(inquiry, question);
+        if (inquiry.isEarly && !found.locations?.length) throw new TooEarly();
         answered = true;
         if (!found.applied && (await inquiry.isOutdated())) {
           if (++repeats <= MAX_REPEATS) continue;
@@ -132,6 +136,10 @@ export class Navigator {
         }
         const isFault = error instanceof ServerLost && error.isFault;
         const isPassing = error instanceof ServerLost || (error instanceof Refused && error.isPassing);
+        if (inquiry.isEarly && !inquiry.signal.aborted && (!isPassing || restarts >= MAX_EARLY_RESTARTS)) {
+          mayBeEarly = false;
+          continue;
+        }
         if (!isPassing || ++restarts > MAX_RESTARTS) throw error;
         if (isFault && ++faults >= MAX_FAULTS) throw new Error(`${error.message}\n${inquiry.adviceOnFault()}`);
       } finally {

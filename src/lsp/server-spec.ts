@@ -61,6 +61,13 @@ export type ReadySignal =
   /** For servers that we know nothing of: no work in progress. */
   | { by: "quiet" };
 
+export interface Early {
+  /** The title of the work before whose end it can answer nothing. */
+  after?: RegExp;
+  /** Whether the loaded project could use the name in a way that a search of the code for it does not show. */
+  mayHideUses(name: string, documentsWith: (text: string) => Promise<Document[]>): Promise<boolean>;
+}
+
 /** A file that has the name in code, at places that the server did not list as references. */
 export interface Unlisted {
   document: Document;
@@ -137,6 +144,8 @@ export interface ServerSpec {
   compilesOpenFiles?: { headers: RegExp };
 
   ready: ReadySignal;
+  /** Where loading is slow: how references may be proven complete from the text before it is over. */
+  early?: Early;
   /** A log line that means it is still running but can no longer answer. */
   hollowLog?: RegExp;
   /** Work of this title stays in progress for as long as the project fails to load. */

@@ -96,6 +96,17 @@ export class Session {
     return this.state.isReady && this.#hasIndexedOpenFiles;
   }
 
+  /** Whether it can answer about the open files, although it may still be loading the rest. */
+  get canAnswerEarly(): boolean {
+    const after = this.spec.early?.after;
+    return this.isReady || ((!after || this.state.hasFinished(after)) && this.#hasIndexedOpenFiles);
+  }
+
+  /** Whether loading the project will take in this file. */
+  willIndex(path: string): boolean {
+    return this.launch.compiled?.has(path) !== false || this.spec.compilesOpenFiles?.headers.test(path) === true;
+  }
+
   /** Closes the files that were used longest ago. Call it only between questions. */
   trim(): void {
     if (this.isReady) this.files.trim(this.launch.maxOpenFiles ?? MAX_OPEN_FILES);

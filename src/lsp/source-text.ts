@@ -6,6 +6,8 @@ export const BLOCK_COMMENT = String.raw`/\*[\s\S]*?(?:\*/|$)`;
 /** A repeated group would overflow the stack on a generated file's string of a million escapes. */
 export const UNESCAPED = String.raw`(?<!\\)(?:\\\\)*`;
 export const quoted = (quote: string): string => String.raw`${quote}[^\r\n]*?${UNESCAPED}${quote}`;
+/** Words that stand for a symbol without naming it. */
+export const NOT_NAMES = new Set(["", "this", "super", "self", "Self", "default", "constructor"]);
 export const blanked = (text: string): string => " ".repeat(text.length);
 
 /** Blanks out whatever one of the patterns matches. */

@@ -1,13 +1,13 @@
 import { extname } from "node:path";
 import { type Spot, spotKey } from "./document.ts";
 import { doubtfulMentions, filesOf, reachOf, type Sought } from "./doubts.ts";
+import { compileAhead, requireProvable } from "./early.ts";
 import { sessionOrGap } from "./find-symbols.ts";
-import { type Inquiry, type Locations, unlessRefused } from "./inquiry.ts";
+import { type Inquiry, type Locations, TooEarly, unlessRefused } from "./inquiry.ts";
 import type { Session } from "./session.ts";
-import { isInImport } from "./source-text.ts";
+import { isInImport, NOT_NAMES } from "./source-text.ts";
 
 const MAX_OPENED = 500;
-const NOT_NAMES = new Set(["", "this", "super", "self", "Self", "default", "constructor"]);
 
 /** A spot from which one server sees the symbol. */
 export interface Origin {
@@ -29,6 +29,7 @@ export interface Survey {
 export async function survey(inquiry: Inquiry, home: Origin): Promise<Survey> {
   const { session, spot } = home;
   const name = spot.document.wordAt(spot.offset).word;
+  if (name && inquiry.asksEarly(session)) compileAhead(inquiry, session, await inquiry.filesWith(name, "word"));
   const [definitions, listed] = await Promise.all([
     inquiry.definitionsOf(session, spot),
     referencesFrom(inquiry, home),
@@ -36,12 +37,14 @@ export async function survey(inquiry: Inquiry, home: Origin): Promise<Survey> {
   ]);
   if (listed.length === 0 && definitions.length === 0) return { references: [], origins: [home] };
 
+  if (inquiry.isEarly) await requireProvable(inquiry, session, name, listed);
   const project = inquiry.projectOf(session.spec, spot.document.path);
   const sought: Sought = { session, name, declaration: definitions[0] ?? spot, project, found: new Map() };
   add(sought, listed);
   inquiry.addGapsOf(session);
   const origins = [home];
   const reach = await reachOf(inquiry, sought);
+  if (reach === "local" && inquiry.isEarly) throw new TooEarly();
   if (reach !== "local") {
     if (session.spec.searchesOpenProjects) await searchOtherProjects(inquiry, home, sought);
     const doubtful = NOT_NAMES.has(name) ? [] : await doubtfulMentions(inquiry, sought, reach);
@@ -95,12 +98,20 @@ async function follow(inquiry: Inquiry, sought: Sought, definitions: Spot[], men
   const isOurs = (spot: Spot): boolean => targets.has(keyOf(spot)) || found.has(keyOf(spot));
   const origins: Origin[] = [];
   const unresolved: Spot[] = [];
+  const leaveOpen = (spot: Spot): void => {
+    if (inquiry.isEarly && sought.session.willIndex(spot.document.path)) throw new TooEarly();
+    unresolved.push(spot);
+  };
+  if (sought.session.spec.compilesOpenFiles) {
+    // Opened together, they are compiled side by side.
+    for (const { document } of mentions) (await sessionOrGap(inquiry, document.path))?.files.open(document.path);
+  }
   for (const spot of mentions) {
     if (found.has(keyOf(spot))) continue;
     const session = await sessionOrGap(inquiry, spot.document.path);
     const leadsTo = session ? await inquiry.definitionsOf(session, spot) : [];
     if (!session || leadsTo.every((definition) => !isOurs(definition) && isDeadEnd(inquiry, sought, definition))) {
-      unresolved.push(spot);
+      leaveOpen(spot);
       continue;
     }
     const leadsHome = leadsTo.some(isOurs);
@@ -109,7 +120,7 @@ async function follow(inquiry: Inquiry, sought: Sought, definitions: Spot[], men
       referencesFrom(inquiry, { session, spot }).catch((error) => unlessRefused(error) ?? []),
     );
     if (session.spec.guessesDefinitions && !seen.some((other) => keyOf(other) === keyOf(spot))) {
-      unresolved.push(spot);
+      leaveOpen(spot);
     } else if (leadsHome) {
       origins.push({ session, spot });
       add(sought, [spot, ...seen]);

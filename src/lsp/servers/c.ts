@@ -54,6 +54,18 @@ function uncompiledMentions({ document, mentions, isSilent, reach, compiled }: U
   return mentions.filter((spot) => mayBeOff.has(spot) || isInMacro(document, spot.offset));
 }
 
+/** The names that `##` could make in the file's macros, where a parameter stands for anything. */
+function pastedNames({ text }: Document): RegExp[] {
+  const macros = text.replace(/\\\r?\n/g, " ").matchAll(/^[ \t]*#[ \t]*define[ \t]+\w+(?:\(([^)]*)\))?(.*##.*)/gm);
+  return [...macros].flatMap(([, parameters = "", body = ""]) => {
+    const isParameter = (part: string): boolean => part === "__VA_ARGS__" || parameters.split(/\W+/).includes(part);
+    return (body.match(/\b\w+(?:\s*##\s*\w+)+/g) ?? []).map((paste) => {
+      const parts = paste.split(/\s*##\s*/).map((part) => (isParameter(part) ? "*" : part));
+      return new RegExp(`^${parts.join("").replace(/\*+/g, ".*")}$`);
+    });
+  });
+}
+
 export const clangd: ServerSpec = {
   name: "clangd",
   languages: {
@@ -74,6 +86,10 @@ export const clangd: ServerSpec = {
   rootMarkers: [DATABASE, `build/${DATABASE}`, "compile_flags.txt"],
   restartOn: /\/(?:compile_commands\.json|compile_flags\.txt|\.clangd|[^/]+\.(?:inc|inl|ipp|tcc|def))$/,
   ready: { by: "progress", title: /^indexing/ },
+  early: {
+    mayHideUses: async (name, documentsWith) =>
+      (await documentsWith("##")).flatMap(pastedNames).some((pasted) => pasted.test(name)),
+  },
   compilesOpenFiles: { headers: HEADER },
   countsBom: true,
   findsNames: "index",

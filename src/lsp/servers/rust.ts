@@ -3,8 +3,16 @@ import { join } from "node:path";
 import { homeOf, installationOf, realOrNothing } from "../../sandbox/toolchains.ts";
 import { copyRegistrySettings } from "../../workspace/lending.ts";
 import type { Spot } from "../document.ts";
-import type { ServerSpec, Site, Unlisted } from "../server-spec.ts";
-import { BLOCK_COMMENT, blanking, isAfterDot, LINE_COMMENT, qualifierOf, UNESCAPED } from "../source-text.ts";
+import type { Early, ServerSpec, Site, Unlisted } from "../server-spec.ts";
+import {
+  BLOCK_COMMENT,
+  blanking,
+  escapeRegExp,
+  isAfterDot,
+  LINE_COMMENT,
+  qualifierOf,
+  UNESCAPED,
+} from "../source-text.ts";
 import { checkWithCargo } from "./cargo-check.ts";
 
 /** A Cargo home with the user's downloaded crates and registry settings, but not their credentials. */
@@ -51,6 +59,14 @@ function unexpandedUses({ mentions, declaration, reach }: Unlisted): Spot[] {
   });
 }
 
+/** Build scripts generate code, and procedural macros make code of attributes and format strings. */
+const mayGenerateUses: Early["mayHideUses"] = async (name, documentsWith) => {
+  const word = escapeRegExp(name);
+  const inMacroInput = new RegExp(String.raw`\{${word}[}:]|#!?\[[^\]]{0,2000}?\b${word}\b`);
+  const [including, naming] = await Promise.all([documentsWith("OUT_DIR"), documentsWith(name)]);
+  return including.some(({ text }) => text.includes("include!")) || naming.some(({ text }) => inMacroInput.test(text));
+};
+
 export const rustAnalyzer: ServerSpec = {
   name: "rust-analyzer",
   languages: { ".rs": "rust" },
@@ -74,6 +90,8 @@ export const rustAnalyzer: ServerSpec = {
   },
   restartOn: /\/(?:Cargo\.(?:toml|lock)|build\.rs|rust-toolchain(?:\.toml)?)$/,
   ready: { by: "status" },
+  // This first ends when the crates are known, long before their build scripts have run.
+  early: { after: /^Loading proc-macros/, mayHideUses: mayGenerateUses },
   countsBom: true,
   findsNames: "outlines",
   diagnose: checkWithCargo,
