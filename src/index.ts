@@ -1,4 +1,7 @@
-export type { WebSocketClientOptions } from "./a2a/websocket-client.ts";
+export type {
+  /** How a WebSocket client connects to a worker. */
+  WebSocketClientOptions,
+} from "./a2a/websocket-client.ts";
 export { WebSocketTransport, WebSocketTransportFactory } from "./a2a/websocket-transport.ts";
 export type { Caller } from "./base/caller.ts";
 export { InputError, Interrupted } from "./base/errors.ts";

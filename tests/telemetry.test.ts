@@ -1,12 +1,22 @@
 import { expect, test } from "vitest";
 import { gitRepo } from "./support/git-repo.ts";
-import { withPuppet } from "./support/puppet.ts";
+import { puppet, withPuppet } from "./support/puppet.ts";
 import { http, loopbackServer, message, rpc } from "./support/raw-a2a.ts";
 import { call, scriptedModel } from "./support/scripted-model.ts";
-import { runCli, startWorker } from "./support/worker.ts";
+import { runCli, startWorker, TOKEN } from "./support/worker.ts";
 
 const TRACE = "0af7651916cd43dd8448eb211c80319c";
 const CALLER_SPAN = "b7ad6b7169203331";
+const TRACED = { traceparent: `00-${TRACE}-${CALLER_SPAN}-01` };
+
+/** Each span of the trace, as "parent > child". */
+function linksIn(collector) {
+  const spans = collector.seen
+    .flatMap(({ json }) => json.resourceSpans[0].scopeSpans[0].spans)
+    .filter(({ traceId }) => traceId === TRACE);
+  const nameOf = (id) => spans.find(({ spanId }) => spanId === id)?.name ?? id;
+  return spans.map(({ name, parentSpanId }) => `${nameOf(parentSpanId)} > ${name}`);
+}
 
 async function workerThatRunsACommand(env = {}) {
   const model = await scriptedModel([call("bash", { command: "echo audited; exit 3" }), "Done."]);
@@ -40,22 +50,33 @@ test("metrics count tasks, tokens, tools, commands and language servers", async 
 test("spans run from the caller's traceparent through model and tool calls", async () => {
   const collector = await loopbackServer((_seen, response) => response.end("{}"));
   const { url, worker } = await workerThatRunsACommand({ OTEL_EXPORTER_OTLP_ENDPOINT: collector.url });
-  await http(`${url}/a2a`, rpc("SendMessage", message({}, { parts: [{ text: "Run it." }] })), {
-    traceparent: `00-${TRACE}-${CALLER_SPAN}-01`,
-  });
+  await http(`${url}/a2a`, rpc("SendMessage", message({}, { parts: [{ text: "Run it." }] })), TRACED);
   await worker.close();
 
   expect(collector.seen[0].url).toBe("/v1/traces");
-  const spans = collector.seen
-    .flatMap(({ json }) => json.resourceSpans[0].scopeSpans[0].spans)
-    .filter(({ traceId }) => traceId === TRACE);
-  const nameOf = (id) => spans.find(({ spanId }) => spanId === id)?.name ?? id;
-  expect(spans.map(({ name, parentSpanId }) => `${nameOf(parentSpanId)} > ${name}`)).toEqual(
+  expect(linksIn(collector)).toEqual(
     expect.arrayContaining([
       `${CALLER_SPAN} > task assist`,
       "task assist > model scripted/model",
       "task assist > tool bash",
       "tool bash > command bash",
+    ]),
+  );
+});
+
+test("a trace goes on through a handoff, into the peer's task", async () => {
+  const collector = await loopbackServer((_seen, response) => response.end("{}"));
+  const env = { OTEL_EXPORTER_OTLP_ENDPOINT: collector.url, PEER: TOKEN };
+  const peer = await startWorker({ settings: withPuppet(), env });
+  const peers = { other: { url: peer.url, token_env: "PEER", skills: ["puppet"] } };
+  const { url, worker } = await startWorker({ settings: { peers }, env });
+  await http(`${url}/a2a`, rpc("SendMessage", message({}, { parts: [{ data: puppet() }] })), TRACED);
+  await Promise.all([worker.close(), peer.worker.close()]);
+  expect(linksIn(collector)).toEqual(
+    expect.arrayContaining([
+      `${CALLER_SPAN} > task puppet`,
+      "task puppet > handoff other",
+      "handoff other > task puppet",
     ]),
   );
 });

@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { resolve } from "node:path";
 import { readToken, tokenFileIn } from "../a2a/tokens.ts";
 import { isWithin } from "../base/contained-path.ts";
-import { InputError } from "../base/errors.ts";
+import { codeOf, InputError, messageOf } from "../base/errors.ts";
 import { loadSettings, type SettingsSources, splitWorkspaceFlag } from "../config/load-settings.ts";
 import type { TaskClient } from "../tasks/follow-task.ts";
 import type { OpenWorker } from "../worker.ts";
@@ -30,7 +30,19 @@ export async function withConnection<Result>(
   const url = socketUrl(options.url);
   // The official client's event streams stop at 4 MB an event, and a WebSocket's do not.
   const client = new WebSocketTransport(url.href, { token: tokenFor(url, options) });
-  return use({ client, workspace: options.workspace?.[0] }).finally(() => client.close());
+  return use({ client, workspace: options.workspace?.[0] })
+    .catch((error: unknown) => Promise.reject(withFix(error, url)))
+    .finally(() => client.close());
+}
+
+function withFix(error: unknown, { host }: URL): unknown {
+  const code = codeOf(error) ?? "";
+  if (/^(ECONNREFUSED|ENOTFOUND|EAI_AGAIN|EHOSTUNREACH)$/.test(code))
+    return new Error(`No worker answers at ${host} (${code}). Start one with codetether serve, or correct --url.`);
+  if (!/ answered 401\b/.test(messageOf(error))) return error;
+  return new InputError(
+    `${messageOf(error)} Put the worker's token in CODETETHER_AUTH_TOKEN, or on its own machine give its --data-dir.`,
+  );
 }
 
 export async function withWorker<Result>(

@@ -47,8 +47,10 @@ async function converse({ client, workspace }: Connection, request: TaskRequest)
   const { skill, input, parts = [], contextId } = request;
   const interruption = new AbortController();
   let id: string | undefined;
+  let canceling: Promise<unknown> | undefined;
   const cancel = (): void => {
-    if (id && interruption.signal.aborted) client.cancelTask(CancelTaskRequest.fromJSON({ id })).catch(() => undefined);
+    if (id && interruption.signal.aborted)
+      canceling = client.cancelTask(CancelTaskRequest.fromJSON({ id })).catch(() => undefined);
   };
   const interrupt = (): void => {
     if (interruption.signal.aborted) process.exit(EXIT.incomplete);
@@ -73,7 +75,11 @@ async function converse({ client, workspace }: Connection, request: TaskRequest)
   while (stateOf(task) === "INPUT_REQUIRED") {
     note(`\n${textIn(task.status.message?.parts)}`);
     const text = await readAnswer(interrupt, interruption.signal);
-    task = await followTask(client, text === undefined ? task.id : { taskId: task.id, parts: [{ text }] }, listener);
+    if (text === undefined) {
+      await canceling;
+      return followTask(client, task.id, listener);
+    }
+    task = await followTask(client, { taskId: task.id, parts: [{ text }] }, listener);
   }
   return task;
 }

@@ -8,7 +8,7 @@ import { withConnection } from "./connect.ts";
 import type { CommonOptions } from "./options.ts";
 import { runTask, type TaskRequest } from "./run-task.ts";
 import { askSessions, resultOf } from "./task-reading.ts";
-import { note, print, printable, printTable } from "./terminal.ts";
+import { localTime, note, print, printable, printTable } from "./terminal.ts";
 
 type RunOptions = CommonOptions & { continue?: boolean; session?: string };
 
@@ -66,11 +66,11 @@ export function listSessions(options: CommonOptions & { limit: number }): Promis
     const rows = (data.sessions as SessionSummary[]).map(
       ({ id, updatedAt, turns, workspace = "", branch, commit, title }) => {
         const about = [workspace, branch, commit?.slice(0, 7)].filter(Boolean).join(" ");
-        return [id, updatedAt.slice(0, 16).replace("T", " "), String(turns), about, title];
+        return [id, localTime(updatedAt), String(turns), about, title];
       },
     );
     if (rows.length === 0) print(text);
-    else printTable(["SESSION", "LAST USED (UTC)", "TURNS", "ABOUT", "FIRST REQUEST"], rows);
+    else printTable(["SESSION", "LAST USED", "TURNS", "ABOUT", "FIRST REQUEST"], rows);
   };
   return runTask(options, { skill: "sessions", input: { limit: options.limit }, needsNoWorkspace: true, show });
 }

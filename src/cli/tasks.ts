@@ -9,7 +9,7 @@ import { withConnection, withWorker } from "./connect.ts";
 import type { CommonOptions } from "./options.ts";
 import { report, SHOW_PROGRESS } from "./run-task.ts";
 import { latestTasks, requestOf, resultOf } from "./task-reading.ts";
-import { note, print, printJson, printTable } from "./terminal.ts";
+import { localTime, note, print, printJson, printTable } from "./terminal.ts";
 
 const STATES = ["submitted", "working", "input-required", "completed", "failed", "canceled", "rejected"];
 const DEFAULT_KEPT_DAYS = 30;
@@ -24,7 +24,13 @@ export function listTasks(options: CommonOptions & { state?: string; limit: numb
     if (tasks.length === 0) return note("There are no tasks.");
     printTable(
       ["TASK", "STATE", "SKILL", "UPDATED", "ABOUT"],
-      tasks.map((task) => [task.id, stateName(task), String(task.metadata.skill), updatedAt(task), about(task)]),
+      tasks.map((task) => [
+        task.id,
+        stateName(task),
+        String(task.metadata.skill),
+        localTime(task.status.timestamp),
+        about(task),
+      ]),
     );
   });
 }
@@ -37,7 +43,7 @@ export function showTask(id: string, options: CommonOptions): Promise<void> {
       Task: task.id,
       Context: task.contextId,
       Skill: task.metadata.skill,
-      State: `${stateName(task)}, since ${updatedAt(task)}`,
+      State: `${stateName(task)}, since ${localTime(task.status.timestamp)}`,
       Request: requestOf(task).slice(0, 2000),
       Status: textIn(task.status.message?.parts),
       Artifacts: task.artifacts.map(({ name }) => name).join(", "),
@@ -105,10 +111,6 @@ function confirm(task: Task, { json }: CommonOptions): void {
 
 function stateName(task: TaskJson): string {
   return stateOf(task).toLowerCase().replace("_", "-");
-}
-
-function updatedAt({ status }: TaskJson): string {
-  return new Date(status.timestamp).toLocaleString("sv-SE");
 }
 
 function about(task: TaskJson): string {

@@ -31,6 +31,11 @@ export function note(text: string): void {
   process.stderr.write(`${printable(text)}\n`);
 }
 
+/** On this machine's clock, as 2027-01-31 23:59:00. */
+export function localTime(time: string): string {
+  return new Date(time).toLocaleString("sv-SE");
+}
+
 /** Rows under their headings, in aligned columns. The last column is cut to the terminal's width. */
 export function printTable(headings: string[], rows: string[][]): void {
   const cells = [headings, ...rows].map((row) => row.map((cell) => printable(cell).replace(/\s+/g, " ")));

@@ -170,8 +170,8 @@ export class App implements KeyListener {
   async #submit(): Promise<void> {
     const text = this.editor.submit();
     const { listener } = this;
-    // An answer is of no use later, and may be a secret.
-    if (!listener?.question) this.history.add(text);
+    // Neither is of use later, and an answer may be a secret.
+    if (!listener?.question && text !== "/quit") this.history.add(text);
     try {
       if (isCommand(text)) await runCommand(this, text);
       else if (text && listener && listener !== this.chat.working) {

@@ -111,6 +111,17 @@ test("tasks lists, shows, answers, watches, cancels and prunes, beside a daemon 
   expect((await runCli(["tasks", "prune", "--days", "0", "--data-dir", dataDir])).stdout).toContain("Deleted 4");
 });
 
+test("--url says what to do where no worker answers, or it refuses the token", async () => {
+  const { url, worker } = await startWorker();
+  const refused = await runCli(["tasks", "--url", url], { env: { CODETETHER_AUTH_TOKEN: "a-stale-token" } });
+  expect(refused).toMatchObject({ code: 2, stderr: expect.stringContaining("CODETETHER_AUTH_TOKEN") });
+  await worker.close();
+  expect(await runCli(["tasks", "--url", url])).toMatchObject({
+    code: 1,
+    stderr: expect.stringContaining("codetether serve"),
+  });
+});
+
 test("a command sent with --url outlasts a restart of the worker", async () => {
   const first = await spawnWorker({ settings: withPuppet() });
   const { wait, open } = gate();

@@ -2,6 +2,7 @@ import { execFileSync } from "node:child_process";
 import { join } from "node:path";
 import { expect, onTestFinished, test } from "vitest";
 import { scene } from "../support/assist.ts";
+import { withPuppet } from "../support/puppet.ts";
 import { silence } from "../support/scripted-model.ts";
 import { tempFolder } from "../support/temp-folder.ts";
 import { CLI, cleanEnv, runCli, settingsFile } from "../support/worker.ts";
@@ -45,6 +46,18 @@ test("it draws, resizes, shows escape codes as text, and leaves the terminal and
   expect(tmux("display", "-p", "#{alternate_on} #{cursor_flag}")).toBe("0 1\n");
   const { stdout } = await runCli(["tasks", "list", "--json", "--config", config]);
   expect(JSON.parse(stdout).map(({ status }) => status.state)).toEqual(["TASK_STATE_CANCELED", "TASK_STATE_COMPLETED"]);
+});
+
+test.each(["C-c", "C-d"])("a command's question is answered in place, and %s at the next one cancels", async (key) => {
+  const { config } = settingsFile({ settings: withPuppet() });
+  const input = JSON.stringify({ steps: ["First?", "Second?"].map((question) => ["ask", question]) });
+  const { tmux, screen, shows } = inTerminal(["send", "puppet", input, "--config", config]);
+  await shows(/First\?\n>/);
+  tmux("send-keys", "this", "Enter");
+  await shows(/Second\?\n>/);
+  tmux("send-keys", key);
+  await shows(/The task was canceled.\nexit 1/);
+  expect(screen().match(/Second/g)).toHaveLength(1);
 });
 
 test("without a terminal it says what to use", async () => {
