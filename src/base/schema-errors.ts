@@ -3,15 +3,22 @@ import { nearest } from "./nearest.ts";
 
 const MOST_PROBLEMS_SHOWN = 10;
 
-/** One line for each problem that `schema` found, naming the field, and the nearest valid name for an unknown one. */
-export function describeProblems(error: z.core.$ZodError, schema: z.core.$ZodType): string {
+/**
+ * One line for each problem that `schema` found, naming the field. An unknown one gets what `adviceOn` has to say of it,
+ * or else the nearest valid name.
+ */
+export function describeProblems(
+  error: z.core.$ZodError,
+  schema: z.core.$ZodType,
+  adviceOn?: (key: string) => string | undefined,
+): string {
   const lines = error.issues.flatMap((issue) => {
     if (issue.code !== "unrecognized_keys") return [`${dotted(issue.path) || "input"}: ${issue.message}`];
     const valid = keysAt(schema, issue.path);
     return issue.keys.map((key) => {
       const guess = nearest(key, valid);
-      const hint = guess ? ` The nearest valid key is "${dotted([...issue.path, guess])}".` : "";
-      return `${dotted([...issue.path, key])}: unknown key.${hint}`;
+      const advice = adviceOn?.(key) ?? (guess && `The nearest valid key is "${dotted([...issue.path, guess])}".`);
+      return `${dotted([...issue.path, key])}: unknown key.${advice ? ` ${advice}` : ""}`;
     });
   });
   const hidden = lines.length - MOST_PROBLEMS_SHOWN;

@@ -34,7 +34,10 @@ export function ralph(given: string | undefined, options: RalphOptions): Promise
 async function locate(path: string, inProcess: boolean): Promise<string | object> {
   if (!existsSync(path)) return path;
   if (inProcess) return resolve(path);
-  if (!isAbsolute(path) && !path.startsWith("../")) return path;
+  if (!isAbsolute(path) && !path.startsWith("../")) {
+    note(`Using the ${path} in the worker's workspace. To send this folder's instead, give its full path.`);
+    return path;
+  }
   const [{ getNodeValue }, { PrdText }] = await Promise.all([import("jsonc-parser"), import("../stories/prd-text.ts")]);
   return getNodeValue(new PrdText(readFileSync(path, "utf8"), path).root);
 }

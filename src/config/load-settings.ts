@@ -33,14 +33,29 @@ const VAULT_VARIABLES = {
   VAULT_SECRETS_PATH: "secrets_path",
 };
 
+/** What is hard to see in a line that the parser refused. */
+const TYPING_SLIPS: [RegExp, advice: string][] = [
+  [/[“”‘’]/, 'The line has curly quotes. Use straight ones (").'],
+  [/\u00a0/, "The line has a no-break space. Type it again with plain spaces."],
+  [/\r./, "Its lines end in CR alone. Save it with LF or CRLF."],
+  [/^```/, "Remove the Markdown fence."],
+  [/"\w:\\/, "Put a Windows path in single quotes."],
+];
+
 export function loadSettings(sources: SettingsSources): Settings {
   const { env, cwd } = sources;
   const file = sources.settings ? undefined : findFile(sources);
   const schema = settingsSchema(pathRelativeTo(file ? dirname(file) : cwd));
+  const adviceOn = (key: string): string | undefined => {
+    if (Object.hasOwn(schema.shape, key)) return "It belongs at the top of the file, above the first [table].";
+    return /^(api_?key|key|token|password)$/i.test(key)
+      ? "Secrets never go in this file. They come from the environment, or from Vault."
+      : undefined;
+  };
   const check = (table: Table, source: string) => {
     const parsed = schema.safeParse(table, { jitless: true });
     if (parsed.success) return parsed.data;
-    throw new InputError(`Mistake in ${source}:\n${describeProblems(parsed.error, schema)}`);
+    throw new InputError(`Mistake in ${source}:\n${describeProblems(parsed.error, schema, adviceOn)}`);
   };
 
   const written = sources.settings ?? (file ? readToml(file) : {});
@@ -64,15 +79,21 @@ function findFile(sources: SettingsSources): string | undefined {
 }
 
 function readToml(file: string): Table {
+  let text = "";
   try {
-    return parse(new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file)));
+    text = new TextDecoder("utf-8", { fatal: true }).decode(readFileSync(file));
+    return parse(text);
   } catch (error) {
     if (error instanceof TomlError) {
       // The library's message goes on to quote the lines around the mistake, which may hold a secret.
-      throw new InputError(`${file}:${error.line}:${error.column}: ${error.message.split("\n")[0]}`);
+      const [cause] = error.message.split("\n");
+      const line = text.split("\n")[error.line - 1] ?? "";
+      const [, advice] = TYPING_SLIPS.find(([slip]) => slip.test(line)) ?? [];
+      throw new InputError(`${file}:${error.line}:${error.column}: ${cause}${advice ? `. ${advice}` : ""}`);
     }
     const causes: Record<string, string> = {
       ENOENT: "it does not exist",
+      EISDIR: "it is a folder",
       ERR_ENCODING_INVALID_ENCODED_DATA: "it is not UTF-8. Save it as UTF-8",
     };
     throw new InputError(`Can't read the settings file ${file}: ${causes[codeOf(error) ?? ""] ?? messageOf(error)}.`);

@@ -24,6 +24,18 @@ test("broken TOML is placed, without quoting the line", () => {
   expect(() => load('model = "a/b"\ntoken = sk-secret')).toThrow(/^(?!.*sk-secret).*config\.toml:2:/s);
 });
 
+test.each([
+  ['[worker]\nconcurrency = 2\nmodel = "a/b"', "worker.model: unknown key. It belongs at the top"],
+  ['[providers.mine]\napi_key = "sk-secret"', "Secrets never go in this file"],
+  ["model = “a/b”", "curly quotes"],
+  ['model =\u00a0"a/b"', "no-break space"],
+  ['model = "a/b"\rlog_level = "warn"', "CR alone"],
+  ['```toml\nmodel = "a/b"\n```', "Markdown fence"],
+  ['data_dir = "C:\\Users"', "single quotes"],
+])("the slip in %j is named", (text, advice) => {
+  expect(() => load(text)).toThrow(advice);
+});
+
 test("a BOM and CRLF read like a clean file, and UTF-16 is named", () => {
   expect(load("\uFEFF[worker]\r\nconcurrency = 2\r\n").worker.concurrency).toBe(2);
   expect(() => load(Buffer.from("\uFEFFmodel = 1", "utf16le"))).toThrow("not UTF-8");
