@@ -9,7 +9,7 @@ export function handoffTool({ settings, peers }: AgentServices): Tool {
   return defineTool({
     name: "handoff",
     description: [
-      "Have another agent do a piece of work. It sees only your text and your changes so far. A patch that it returns is applied if the gates pass. Leave out text to see its skills. Peers:",
+      "Have another agent do a piece of work. It sees only your text and your changes so far. A patch that it returns is applied if the gates pass. Give only peer to see its skills. Peers:",
       ...known.map(([name, { description }]) => `- ${name}${description ? `: ${description}` : ""}`),
     ].join("\n"),
     input: z.strictObject({
@@ -21,7 +21,7 @@ export function handoffTool({ settings, peers }: AgentServices): Tool {
     // It finds the peer's task again.
     repeatable: true,
     async run({ skill: peerSkill, ...request }, context) {
-      if (request.text)
+      if (request.text || peerSkill || request.input)
         return context.whileWaiting(() => callSkill(context, { skill: "handoff", input: { ...request, peerSkill } }));
       const { card } = await peers.get(request.peer);
       return [

@@ -19,7 +19,7 @@ export async function callSkill(
   useLanguageServers(context);
   const { text, data, failure } = await services.runSkill(task, { ...call, workspace, key, signal, budget });
   const said = text || JSON.stringify(data ?? {});
-  if (failure) throw new Error(`${failure}\n\n${said}`);
+  if (failure) throw new Error(said.startsWith(failure) ? said : `${failure}\n\n${said}`);
   return said;
 }
 

@@ -203,6 +203,24 @@ test("the agent's tool sends the work so far, and the peer's patch joins it", as
   );
 });
 
+test("a peer that goes on with the work so far has the last word on its files, and the model is told which", async () => {
+  const diff = newFile("src/mine.txt", "mine and theirs") + newFile("src/same.txt", "same");
+  const peer = await startWorker({
+    skills: [{ id: "helper", description: "", run: async () => ({ data: { diff } }) }],
+  });
+  const model = await scriptedModel([
+    call("bash", { command: "echo mine > src/mine.txt; echo same > src/same.txt; echo kept > src/kept.txt" }),
+    call("handoff", { peer: "other", skill: "helper" }),
+    "Done.",
+  ]);
+  const { root, git } = gitRepo(SHELL_PROJECT);
+  const { send } = await startWorker({ root, settings: { ...model.settings, ...gated, ...peerAt(peer.url) }, env });
+  const { data } = await send("Add files.");
+  expect(data.files).toEqual(["src/kept.txt", "src/mine.txt", "src/same.txt"]);
+  expect(git("show", `${data.branch}:src/mine.txt`)).toBe("mine and theirs");
+  expect(model.requests[2].last).toMatch(/^Its patch passed.*still in: src\/mine\.txt\.\n/);
+});
+
 test.each(["1.0", "0.3"])(
   "the stock SDK's server on %s can be a peer, whatever host its card names",
   async (protocolVersion) => {

@@ -61,8 +61,11 @@ export async function handOff(services: Services, task: SkillTask, request: Hand
         story?.status === "passed" ? { ...story, status: "failed", proof: null, reason: refusal } : story,
       ),
     };
+  const verdict = verification?.ok ? verification.summary : refusal;
+  const report = textIn(result) || said;
   return {
-    text: [textIn(result) || said, refusal ?? (verification?.ok && verification.summary)].filter(Boolean).join("\n\n"),
+    // The verdict comes first, because the peer's words may claim a pass, or name a branch that only it has.
+    text: verdict ? `${verdict}\n\nThe peer ${request.peer} said, of its own checkout:\n\n${report}` : report,
     data: {
       ...data,
       ...overruled,

@@ -64,18 +64,29 @@ export class LocalWork {
   async soFar(): Promise<TaskPart[]> {
     const patch = await this.#worktree?.diff();
     if (!patch) return [];
-    const text = `work.patch holds the work so far, on top of commit ${this.#worktree?.base}. Return any change as a unified diff.`;
+    const text = `work.patch holds the work so far, on top of commit ${this.#worktree?.base}. Apply it first. Give any change back as a unified diff.`;
     return [{ text }, { text: this.#services.redactor.scrub(patch), filename: "work.patch", mediaType: "text/x-diff" }];
   }
 
   async accept(patch: string, claim: Claim): Promise<Verification> {
-    const { settings, fetch, sandbox } = this.#services;
-    const repository = (await sandbox.missing()) ?? (await this.#repository());
+    const repository = (await this.#services.sandbox.missing()) ?? (await this.#repository());
     if (typeof repository === "string") return { ok: false, reason: `Its patch can't be verified here. ${repository}` };
     const commit = this.#worktree?.base ?? (await repository.head()).commit;
     const base = (await this.#worktree?.snapshot()) ?? (await repository.treeOf(commit));
-    const tree = await this.#applied(repository, patch, { commit, base });
+    const { tree, replaced } = await applied(repository, patch, { commit, base });
     if (!tree) return { ok: false, reason: `Its patch does not apply to commit ${commit.slice(0, 12)}.` };
+    const verification = await this.#judge(repository, { commit, base, tree }, claim);
+    if (!verification.ok || replaced.length === 0) return verification;
+    const notice = `Its version replaces yours, so check that your changes are still in: ${replaced.join(", ")}.`;
+    return { ...verification, summary: `${verification.summary} ${notice}` };
+  }
+
+  async #judge(
+    repository: Repository,
+    { commit, base, tree }: Record<"commit" | "base" | "tree", string>,
+    claim: Claim,
+  ): Promise<Verification> {
+    const { settings, fetch } = this.#services;
     if (tree === base && !claim.claimsProof)
       return { ok: true, proof: null, summary: "Its patch adds nothing to what is here." };
     if (claim.isAhead && this.#worktree) {
@@ -131,17 +142,6 @@ export class LocalWork {
     };
   }
 
-  /** The peer may have made its diff on top of the work so far, or of the commit under that. */
-  async #applied(
-    repository: Repository,
-    patch: string,
-    { commit, base }: { commit: string; base: string },
-  ): Promise<string | undefined> {
-    const onTop = await repository.applyPatch(patch, base);
-    const underneath = onTop ? undefined : await repository.applyPatch(patch, commit);
-    return onTop ?? (underneath && repository.replay({ from: commit, to: underneath, onto: base }));
-  }
-
   async #land(
     repository: Repository,
     { commit, tree }: Record<"commit" | "tree", string>,
@@ -159,4 +159,27 @@ export class LocalWork {
     if (!earlier) await journal.append({ tree, commit: made });
     return publish(repository, made, undefined, branchFor(this.#task, peer));
   }
+}
+
+/**
+ * The peer may have made its diff on top of the work so far (`base`), or of the commit under that. If it went on with
+ * lines of that work, the two conflict, and its files are the later ones. `replaced` names those that both changed.
+ */
+async function applied(
+  repository: Repository,
+  patch: string,
+  { commit, base }: { commit: string; base: string },
+): Promise<{ tree: string | undefined; replaced: string[] }> {
+  const onTop = await repository.applyPatch(patch, base);
+  const underneath = onTop ? undefined : await repository.applyPatch(patch, commit);
+  const tree = onTop ?? (underneath && (await repository.replay({ from: commit, to: underneath, onto: base })));
+  if (tree || !underneath) return { tree, replaced: [] };
+  const theirs = new Map((await repository.changes(commit, underneath)).map(({ path, after }) => [path, after]));
+  const ours = await repository.changes(commit, base);
+  return {
+    tree: await repository.edit(base, theirs),
+    replaced: ours
+      .filter(({ path, after }) => theirs.has(path) && theirs.get(path)?.id !== after?.id)
+      .map(({ path }) => path),
+  };
 }

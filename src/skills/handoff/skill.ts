@@ -8,13 +8,15 @@ const anyInput = z.looseObject({ workspace: z.string().optional() });
 export function peerSkills(services: Services): Skill[] {
   const peers = Object.entries(services.settings.peers);
   if (peers.length === 0) return [];
-  const input = z.strictObject({
-    peer: z.enum(peers.map(([name]) => name)),
-    text: z.string().min(1).describe("The request, complete in itself."),
-    peerSkill: z.string().optional().describe("One of the peer's skills."),
-    input: z.record(z.string(), z.unknown()).optional().describe("That skill's input."),
-    workspace: z.string().optional(),
-  });
+  const input = z
+    .strictObject({
+      peer: z.enum(peers.map(([name]) => name)),
+      text: z.string().default("").describe("The request, complete in itself."),
+      peerSkill: z.string().optional().describe("One of the peer's skills."),
+      input: z.record(z.string(), z.unknown()).optional().describe("That skill's input."),
+      workspace: z.string().optional(),
+    })
+    .refine(({ text, peerSkill }) => text || peerSkill, { path: ["text"], error: "say what to do, or give peerSkill" });
   const handoff = defineSkill<z.infer<typeof input>>({
     id: "handoff",
     name: "Hand off",
