@@ -87,6 +87,7 @@ function fromIstanbul(text: string, report: string): Coverage {
   } catch (error) {
     throw new InputError(`${report} is not valid JSON: ${messageOf(error)}`);
   }
+  if (!text.includes('"statementMap"') && !json.total) return new Map();
   if (json.total) throw new InputError(`${report} is a summary, with no lines. Give coverage-final.json or lcov.info.`);
   const coverage: Coverage = new Map();
   for (const [name, { statementMap, s, fnMap, f, branchMap, b }] of Object.entries(

@@ -332,3 +332,9 @@ describe("a workspace's patterns", () => {
     expect((await (await two({ bank: "shop" }, { bank: "shop" })).ask("stats")).data.patterns).toBe(4);
   });
 });
+
+test("words that name nothing find nothing, and JSON that is no coverage report is told apart", async () => {
+  const { patterns } = await bankRig({ ...SHOP, "other.json": '{"name": "shop"}' });
+  expect((await patterns("find", { text: "zebra" })).text).toBe("No pattern fits.");
+  expect((await patterns("gaps", { report: "other.json" })).reason).toContain("covers no file");
+});

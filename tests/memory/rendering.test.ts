@@ -107,3 +107,27 @@ test("a required helper stays callable", async () => {
   const { bank } = await bankRig({ "a.test.js": `var eq = require("./eq.js"); it("a", () => eq(1, 1));` });
   expect((await bank.renderPattern((await bank.extractPatterns())[0])).code).toContain('import eq from "./eq.js";');
 });
+
+test("a rendered test keeps its file's preparations and bare imports, and so still passes", async () => {
+  const { patterns, root } = await bankRig({
+    "package.json": '{"type": "module"}',
+    "lib.js": "export const lib = { use(plugin) { plugin(lib); } };",
+    "twice.js": "export default (lib) => { lib.twice = (n) => n * 2; };",
+    "polyfill.js": "globalThis.two = 2;",
+    "test/twice.test.js": `import assert from "node:assert";
+import test from "node:test";
+import "../polyfill.js";
+import { lib } from "../lib.js";
+import twice from "../twice.js";
+lib.use(twice);
+process.env.FOUR = "4";
+test("doubles", () => assert.equal(lib.twice(two), process.env.FOUR));
+test.todo("halves");`,
+  });
+  const [{ pattern }] = (await patterns("find", { file: "twice.js" })).data.functions[0].matches;
+  expect(pattern.metadata).toMatchObject({ name: "doubles", source: { subjectFile: "twice.js" } });
+  const { code } = (await patterns("render", { patternId: pattern.id })).data;
+  writeFiles(root, { "test/again.js": code });
+  const { stdout } = spawnSync(process.execPath, ["--test-reporter=tap", "test/again.js"], { cwd: root });
+  expect(String(stdout)).toMatch(/# tests 1\n.*\n# pass 1\n/);
+});

@@ -2,12 +2,13 @@ import type { Node } from "@babel/types";
 import type { TestPattern } from "../pattern.ts";
 import type { Assertion } from "../syntax/assertions.ts";
 import { type FoundTest, HOOK, RUNNER_MODULE } from "../syntax/find-tests.ts";
-import { type Import, importStatement } from "../syntax/imports.ts";
+import { effectImportsOf, type Import, importStatement } from "../syntax/imports.ts";
 import {
   type Edit,
   edited,
   endOf,
   isCall,
+  isFunction,
   linksOf,
   nameOf,
   namesBoundBy,
@@ -21,11 +22,12 @@ import { methodCalledBy, type Subject, writtenName } from "./subject.ts";
 
 const ASSERTION_MODULE = /^(chai|(node:)?assert(\/strict)?)$/;
 
+const GLOBAL = /^(process|global|globalThis|window)$/;
 const holds = (outer: Node, inner: Node): boolean => startOf(outer) <= startOf(inner) && endOf(inner) <= endOf(outer);
 
 /** What a test needs of the file around it. */
 export interface Surroundings {
-  /** Hooks, and the declarations that they and the test use. */
+  /** Hooks, the file's preparations, and the declarations that they and the test use. */
   setup: Node[];
   /** Every variable that the test and its setup name. */
   variables: Set<string>;
@@ -33,6 +35,8 @@ export interface Surroundings {
 
 interface BlockIndex {
   hooks: Node[];
+  /** Statements that change something that is not theirs, as `dayjs.extend(utc)` does, with the name of that. */
+  preparations: { node: Node; on: string }[];
   declarations: Map<string, Node>;
 }
 
@@ -46,10 +50,21 @@ function indexOf(block: Node[]): BlockIndex {
   };
   const index = indexes.get(block) ?? {
     hooks: block.filter(isHook),
+    preparations: block.flatMap(preparationIn),
     declarations: new Map(block.flatMap((node) => namesBoundBy(node).map((name) => [name, node]))),
   };
   indexes.set(block, index);
   return index;
+}
+
+function preparationIn(node: Node): BlockIndex["preparations"] {
+  if (node.type !== "ExpressionStatement") return [];
+  const { expression } = node;
+  // A call that is given a function may declare tests.
+  const isPlainCall = isCall(expression) && !expression.arguments.some(isFunction);
+  const target = expression.type === "AssignmentExpression" ? expression.left : isPlainCall && expression.callee;
+  const [root, member] = target ? linksOf(target) : [];
+  return root && member && !root.args ? [{ node, on: root.name }] : [];
 }
 
 /** A test in a loop comes with the loop, which gives it its variables. */
@@ -61,7 +76,11 @@ export function surroundingsOf(test: FoundTest, imports: ReadonlyMap<string, Imp
     .filter(([first]) => first && !holds(extent, first))
     .map(indexOf)
     .reverse();
-  const setup = new Set(blocks.flatMap(({ hooks }) => hooks));
+  const preparations = (test.blocks[0] ? indexOf(test.blocks[0]).preparations : []).filter(({ on }) => {
+    const module = imports.get(on)?.module;
+    return module ? !RUNNER_MODULE.test(module) && !ASSERTION_MODULE.test(module) : GLOBAL.test(on);
+  });
+  const setup = new Set([...preparations.map(({ node }) => node), ...blocks.flatMap(({ hooks }) => hooks)]);
   const variables = variablesIn(extent);
   for (const hook of setup) variablesIn(hook, variables);
   // A set's loop also meets what is added to it meanwhile.
@@ -143,7 +162,7 @@ export function templateOf(parts: TemplateParts): TestPattern["testTemplate"] {
     placeholders,
     assertions: assertions.map(({ matcher, negated, node }) => ({ matcher, negated, template: fill(node) })),
     setup: setup.map(fill).join("\n"),
-    imports: needed,
+    imports: [...needed, ...effectImportsOf(source.program)],
   };
 }
 

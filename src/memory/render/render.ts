@@ -68,7 +68,9 @@ export function renderPattern(pattern: TestPattern, options: RenderOptions): Ren
     const [local] = functionName?.split(".") ?? [];
     const own = local && module ? [`import { ${local} } from ${JSON.stringify(module)};`] : [];
     const locals = (line: string): string[] => [...importsOf(parseSnippet(line).program).keys()];
-    const kept = imports.filter((line) => locals(line).some((name) => used.has(name) && !(module && name === local)));
+    const isNeeded = (names: string[]): boolean =>
+      names.length === 0 || names.some((name) => used.has(name) && !(module && name === local));
+    const kept = imports.filter((line) => isNeeded(locals(line)));
     const bound = new Set([
       ...source.program.body.flatMap(namesBoundBy),
       ...importsOf(source.program).keys(),

@@ -50,3 +50,14 @@ export function importStatement(local: string, { module, name: given, isRequired
   const named = name === local ? `{ ${name} }` : `{ ${name} as ${local} }`;
   return `import ${name === "*" ? `* as ${local}` : name === "default" ? local : named} from ${JSON.stringify(module)};`;
 }
+
+/** The imports that bind no name, such as a polyfill's. Any test of the file may need them. */
+export function effectImportsOf({ body }: Program): string[] {
+  return body.flatMap((node) => {
+    const module =
+      node.type === "ImportDeclaration" && node.specifiers.length === 0 && node.importKind !== "type"
+        ? node.source.value
+        : node.type === "ExpressionStatement" && requiredBy(node.expression)?.module;
+    return module ? `import ${JSON.stringify(module)};` : [];
+  });
+}

@@ -66,6 +66,8 @@ const OPERATIONS: Record<PatternsInput["operation"], (input: PatternsInput, call
     if (!file) {
       const matches = await bank.findPatterns({
         ...query,
+        // Without a floor, words that name nothing would give any pattern.
+        minSimilarity: minSimilarity ?? (text && !input.codeSignature ? Number.MIN_VALUE : 0),
         text,
         codeSignature: input.codeSignature as CodeSignature | undefined,
       });
