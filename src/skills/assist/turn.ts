@@ -12,10 +12,10 @@ import type { Repository } from "../../workspace/repository.ts";
 import type { Workspace } from "../../workspace/workspaces.ts";
 import type { Worktree } from "../../workspace/worktree.ts";
 import type { Services } from "../services.ts";
+import { branchFor, commitMessage, describeChange, publish, repositoryOf, uncommittedNotice } from "../workplace.ts";
 import prompt from "./prompt.md?raw";
 import type { AssistInput } from "./skill.ts";
 import { startOfTurn } from "./start.ts";
-import { branchFor, commitMessage, describeChange, publish, repositoryOf, uncommittedNotice } from "./workplace.ts";
 
 /** Sessions may be about other workspaces, `assist` would only start itself again, and `handoff` is a tool. */
 const NOT_FOR_MODELS = ["assist", "sessions", "handoff"];

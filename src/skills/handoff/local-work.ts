@@ -4,8 +4,8 @@ import { findGates } from "../../verify/gates.ts";
 import { type Findings, Verifier } from "../../verify/verifier.ts";
 import type { Repository } from "../../workspace/repository.ts";
 import { Worktree } from "../../workspace/worktree.ts";
-import { branchFor, publish, repositoryOf } from "../assist/workplace.ts";
 import type { Services } from "../services.ts";
+import { branchFor, publish, repositoryOf } from "../workplace.ts";
 
 export type Verification =
   | { ok: false; reason: string }

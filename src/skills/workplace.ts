@@ -1,11 +1,11 @@
-import { clip, oneLine } from "../../agent/clip.ts";
-import type { Work } from "../../agent/sessions.ts";
-import { InputError } from "../../base/errors.ts";
-import type { SkillTask } from "../../tasks/skill.ts";
-import { BranchRefused } from "../../workspace/branches.ts";
-import type { Repository } from "../../workspace/repository.ts";
-import type { Workspace } from "../../workspace/workspaces.ts";
-import type { Services } from "../services.ts";
+import { clip, oneLine } from "../agent/clip.ts";
+import type { Work } from "../agent/sessions.ts";
+import { InputError } from "../base/errors.ts";
+import type { SkillTask } from "../tasks/skill.ts";
+import { BranchRefused } from "../workspace/branches.ts";
+import type { Repository } from "../workspace/repository.ts";
+import type { Workspace } from "../workspace/workspaces.ts";
+import type { Services } from "./services.ts";
 
 /** Well within the 4 MB that the official client takes in one event. */
 const LARGEST_DIFF = 2_000_000;
