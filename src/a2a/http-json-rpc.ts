@@ -1,9 +1,9 @@
 import type { IncomingMessage, ServerResponse } from "node:http";
 import { formatSSEErrorEvent, formatSSEEvent, SSE_HEADERS } from "@a2a-js/sdk";
-import { ContentTypeNotSupportedError } from "@a2a-js/sdk/errors";
+
 import type { Call } from "./call.ts";
 import { sendJson } from "./http-responses.ts";
-import { parseJson } from "./json-body.ts";
+import { contentTypeError, parseJson } from "./json-body.ts";
 import { errorResponse, idIn, invalidRequest, type JsonRpc, type RpcAnswer, type RpcRequest } from "./json-rpc.ts";
 
 export interface HttpCall {
@@ -30,9 +30,8 @@ function answerTo(
   nesting: number,
 ): RpcAnswer | Promise<RpcAnswer> {
   try {
-    if (!/^application\/(a2a\+)?json\s*(;|$)/i.test(request.headers["content-type"] ?? "application/json")) {
-      throw new ContentTypeNotSupportedError("Send Content-Type: application/json.");
-    }
+    const unsupported = contentTypeError(request);
+    if (unsupported) throw unsupported;
     const parsed = parseJson(body, nesting);
     return isRequest(parsed) ? rpc.answer(parsed, call, version) : { response: invalidRequest(parsed) };
   } catch (error) {

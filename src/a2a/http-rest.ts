@@ -1,11 +1,11 @@
-import { ContentTypeNotSupportedError, toRestErrorBody } from "@a2a-js/sdk/errors";
+import { toRestErrorBody } from "@a2a-js/sdk/errors";
 import type { A2ARequestHandler } from "@a2a-js/sdk/server";
 import { restHandler } from "@a2a-js/sdk/server/express";
 import express, { type NextFunction, type Request, type Response } from "express";
 import type { Call } from "./call.ts";
 import type { HttpCall } from "./http-json-rpc.ts";
 import { sendJson } from "./http-responses.ts";
-import { parseJson } from "./json-body.ts";
+import { contentTypeError, parseJson } from "./json-body.ts";
 import { isRefusalReason, Refusal } from "./refusals.ts";
 
 interface ErrorBody {
@@ -29,16 +29,8 @@ export function createRest(requestHandler: A2ARequestHandler, path: string, nest
   });
 
   return ({ request, response, call, body, version }) => {
-    if (
-      body.length > 0 &&
-      !/^application\/(a2a\+)?json\s*(;|$)/i.test(request.headers["content-type"] ?? "application/json")
-    ) {
-      return sendJson(
-        response,
-        415,
-        toRestErrorBody(new ContentTypeNotSupportedError("Send Content-Type: application/json."), 415),
-      );
-    }
+    const unsupported = body.length > 0 && contentTypeError(request);
+    if (unsupported) return sendJson(response, 415, toRestErrorBody(unsupported, 415));
     calls.set(request, call);
     request.headers["a2a-version"] = version;
     // Express leaves a body that has been read alone, so the SDK's own 100 KB limit never applies.

@@ -1,4 +1,5 @@
 import type { IncomingMessage } from "node:http";
+import { ContentTypeNotSupportedError } from "@a2a-js/sdk/errors";
 import { messageOf } from "../base/errors.ts";
 import type { Settings } from "../config/settings.ts";
 import { Refusal } from "./refusals.ts";
@@ -24,6 +25,11 @@ export function readBody(request: IncomingMessage, { body_mb }: Settings["limits
     request.on("end", () => (size > limit ? refuse() : resolve(Buffer.concat(chunks.splice(0)))));
     request.on("error", reject);
   });
+}
+
+export function contentTypeError({ headers }: IncomingMessage): ContentTypeNotSupportedError | undefined {
+  if (/^application\/(a2a\+)?json\s*(;|$)/i.test(headers["content-type"] ?? "application/json")) return undefined;
+  return new ContentTypeNotSupportedError("Send Content-Type: application/json.");
 }
 
 export function parseJson(bytes: Buffer, nesting: number): unknown {

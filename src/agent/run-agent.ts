@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type * as z from "zod";
 import { allowManyListeners } from "../base/signals.ts";
 import { Conversation, type Entry } from "./conversation.ts";
@@ -58,7 +58,7 @@ export async function runAgent<Output = undefined>(
       name: run.conversation,
       tools: role.output ? [...role.tools, submitTool(role.output)] : role.tools,
       reminder: role.reminder ?? (role.output && SUBMIT_REMINDER),
-      cacheKey: createHash("sha256").update(`${task.contextId}/${run.conversation}`).digest("hex").slice(0, 32),
+      cacheKey: hash("sha256", `${task.contextId}/${run.conversation}`).slice(0, 32),
     }).run();
     await conversation.record({ type: "end", outcome });
     return outcome as Outcome<Output>;

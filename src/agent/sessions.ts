@@ -1,3 +1,4 @@
+import { withoutCredentials } from "../base/without-credentials.ts";
 import type { Message } from "../models/model.ts";
 import type { Journal, Journals } from "../store/journals.ts";
 import type { Workspace } from "../workspace/workspaces.ts";
@@ -40,7 +41,7 @@ export interface SessionTurn extends Subject {
 
 /** Its folder, or its URL less any credentials. */
 export function repositoryName({ settings, root }: Workspace): string {
-  return settings.path ? root : (settings.url?.replace(/\/\/[^/]*@/, "//") ?? root);
+  return settings.url && !settings.path ? withoutCredentials(settings.url) : root;
 }
 
 /** A place in each of some turns. The same marks always give the same messages. */

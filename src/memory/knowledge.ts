@@ -1,5 +1,6 @@
 import type { Log } from "../base/log.ts";
 import type { Redactor } from "../base/redactor.ts";
+import { withoutCredentials } from "../base/without-credentials.ts";
 import type { Settings } from "../config/settings.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
 import { LessonStore } from "../store/lesson-store.ts";
@@ -33,7 +34,7 @@ interface Parts {
 
 /** A name alone would not do: two clients' folders may both be called `app`. */
 function bankOf(name: string, { bank, url, path }: Workspace["settings"]): string {
-  return bank ? `named ${bank}` : digest(name, url?.replace(/\/\/[^/]*@/, "//") ?? path);
+  return bank ? `named ${bank}` : digest(name, url ? withoutCredentials(url) : path);
 }
 
 export function createKnowledge(parts: Parts): (workspace: Workspace) => Knowledge {

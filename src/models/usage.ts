@@ -1,3 +1,4 @@
+import { counted } from "../base/counted.ts";
 import type { Message, ModelRequest } from "./model.ts";
 
 export interface Tokens {
@@ -57,7 +58,7 @@ export function costOf(tokens: Tokens, price: Price | undefined): number | null 
 export function describeUsage({ calls, inputTokens, outputTokens, costUsd, estimated }: Usage): string {
   const cost = costUsd === null ? "cost unknown" : `$${costUsd.toFixed(costUsd < 1 ? 4 : 2)}`;
   const tokens = `${estimated ? "about " : ""}${inputTokens} tokens in and ${outputTokens} out`;
-  return `${calls} model call${calls === 1 ? "" : "s"}, ${tokens}, ${cost}`;
+  return `${counted(calls, "model call")}, ${tokens}, ${cost}`;
 }
 
 /** Code has about 4 bytes a token and logs 2.6. */

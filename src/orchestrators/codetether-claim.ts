@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from "node:timers/promises";
 import type { Claims } from "../store/claims.ts";
 import type { ClaimRow } from "../store/tables.ts";
-import { isTerminal, type LoggedEvent, type WireMessage, type WirePart } from "../tasks/events.ts";
+import { isTerminal, type LoggedEvent, type WireMessage } from "../tasks/events.ts";
+import { textIn } from "../tasks/follow-task.ts";
 import type { TaskView } from "../tasks/task-view.ts";
 import type { Watch } from "../tasks/watch.ts";
 import type { CodetetherApi, Outcome, RemoteTask } from "./codetether-api.ts";
@@ -103,8 +104,8 @@ export class Claim {
     const status = event.state === "COMPLETED" ? "completed" : event.state === "CANCELED" ? "cancelled" : "failed";
     const outcome: Outcome = {
       status,
-      result: textOf(artifacts.get("result")) || undefined,
-      error: textOf(event.parts) || undefined,
+      result: textIn(artifacts.get("result")) || undefined,
+      error: textIn(event.parts) || undefined,
       session_id: accepted.contextId,
     };
     if (await this.#api.release(remote_id, machine, outcome)) return;
@@ -122,10 +123,6 @@ export class Claim {
   }
 }
 
-function textOf(parts: WirePart[] = []): string {
-  return parts.flatMap(({ text }) => text ?? []).join("");
-}
-
 function outputOf({ event }: LoggedEvent): string {
-  return event.kind === "status" && event.state === "WORKING" && event.parts ? `${textOf(event.parts)}\n` : "";
+  return event.kind === "status" && event.state === "WORKING" && event.parts ? `${textIn(event.parts)}\n` : "";
 }

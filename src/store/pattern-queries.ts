@@ -1,5 +1,5 @@
 import { sql } from "kysely";
-import { inParts } from "./banks.ts";
+import { inParts } from "./in-parts.ts";
 import type { PatternRow } from "./knowledge-tables.ts";
 import type { Database } from "./tables.ts";
 

@@ -1,5 +1,6 @@
 import { sql } from "kysely";
-import { inBank, inParts } from "./banks.ts";
+import { inBank } from "./banks.ts";
+import { inParts } from "./in-parts.ts";
 import type { PatternRow } from "./knowledge-tables.ts";
 import type { Database } from "./tables.ts";
 

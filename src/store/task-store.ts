@@ -1,4 +1,5 @@
 import type { SelectQueryBuilder } from "kysely";
+import { inParts } from "./in-parts.ts";
 import { NOBODY, type Presence } from "./presence.ts";
 import type { Database, EventRow, Tables, TaskRow } from "./tables.ts";
 import { addToCounts } from "./write-batch.ts";
@@ -48,15 +49,9 @@ export class TaskStore {
 
   /** The number of each task's last event. */
   async lastSeqs(ids: string[]): Promise<Map<string, number>> {
-    const seqs = new Map<string, number>();
-    for (let start = 0; start < ids.length; start += IDS_PER_QUERY) {
-      const query = this.#db
-        .selectFrom("tasks")
-        .select(["id", "seq"])
-        .where("id", "in", ids.slice(start, start + IDS_PER_QUERY));
-      for (const { id, seq } of await query.execute()) seqs.set(id, seq);
-    }
-    return seqs;
+    const query = this.#db.selectFrom("tasks").select(["id", "seq"]);
+    const rows = await inParts(ids, (part) => query.where("id", "in", part).execute(), IDS_PER_QUERY);
+    return new Map(rows.map(({ id, seq }) => [id, seq]));
   }
 
   async firstEvent(taskId: string): Promise<string> {

@@ -1,4 +1,4 @@
-import { createHash } from "node:crypto";
+import { hash } from "node:crypto";
 import type { AgentServices } from "../agent/role.ts";
 import type { Tool } from "../agent/tool.ts";
 import type { McpTool } from "../mcp/servers.ts";
@@ -29,5 +29,5 @@ function nameOf({ server, name }: McpTool): string {
   const whole = `${server}__${name}`;
   const plain = whole.replace(/[^\w-]/g, "_");
   if (plain === whole && whole.length <= LONGEST_NAME) return whole;
-  return `${plain.slice(0, LONGEST_NAME - 7)}_${createHash("sha256").update(whole).digest("hex").slice(0, 6)}`;
+  return `${plain.slice(0, LONGEST_NAME - 7)}_${hash("sha256", whole).slice(0, 6)}`;
 }

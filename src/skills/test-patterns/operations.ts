@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from "node:timers/promises";
+import { counted } from "../../base/counted.ts";
 import { InputError } from "../../base/errors.ts";
 import type { ConsumedEvents } from "../../memory/bank/events.ts";
 import type { ReasoningBank } from "../../memory/bank/reasoning-bank.ts";
@@ -10,7 +11,7 @@ import { type SourceTree, treeOf } from "../../memory/source-tree.ts";
 import type { SkillResult, SkillTask } from "../../tasks/skill.ts";
 import { readTestReport } from "../../verify/test-reports.ts";
 import type { Services } from "../services.ts";
-import { counted, presentExtraction, presentFunctions, presentGaps, presentList } from "./present.ts";
+import { presentExtraction, presentFunctions, presentGaps, presentList } from "./present.ts";
 import type { PatternsInput } from "./skill.ts";
 
 const MOST_FUNCTIONS = 200;

@@ -1,4 +1,5 @@
 import { oneLine } from "../../agent/clip.ts";
+import { counted } from "../../base/counted.ts";
 import type { CoverageGap } from "../../memory/bank/gaps.ts";
 import type { Extraction } from "../../memory/extract/extract-files.ts";
 import type { PatternMatch, TestPattern } from "../../memory/pattern.ts";
@@ -8,8 +9,6 @@ import { exampleOf } from "../../memory/render/examples.ts";
 /** Past these, a pattern is named and not shown, so that the text fits a prompt. */
 const MOST_EXAMPLES = 6;
 const MOST_LISTED = 20;
-
-export const counted = (count: number, thing: string): string => `${count} ${thing}${count === 1 ? "" : "s"}`;
 
 const andMore = (total: number, thing: string): string[] =>
   total > MOST_LISTED ? [`... and ${counted(total - MOST_LISTED, `more ${thing}`)}.`] : [];
