@@ -1,6 +1,6 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, realpathSync } from "node:fs";
-import { mkdir, open, readdir, rename, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir, open, readdir, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
 import { join, relative, sep } from "node:path";
 import { isWithin } from "../base/contained-path.ts";
 import { messageOf } from "../base/errors.ts";
@@ -35,10 +35,11 @@ export class TaskFolders {
     return isWithin(root, path) ? relative(root, path).split(sep)[0] : undefined;
   }
 
+  /** Gives its real path, which is what the sandbox and the file tools go by. */
   async make(taskId: string): Promise<string> {
     const folder = join(this.#root, taskId);
     await mkdir(folder, { recursive: true, mode: 0o700 });
-    return folder;
+    return realpath(folder);
   }
 
   async remove(taskId: string): Promise<void> {

@@ -1,3 +1,4 @@
+import { lstat } from "node:fs/promises";
 import * as z from "zod";
 import { defineTool, type ToolContext } from "../agent/tool.ts";
 import { messageOf } from "../base/errors.ts";
@@ -5,7 +6,7 @@ import { changeFiles, type FileChange, UndoSteps } from "./file-changes.ts";
 import { applyHunks, parsePatch } from "./patch.ts";
 import { notText } from "./read.ts";
 import { EditedText } from "./text-edit.ts";
-import { about, locate, locateEntry, readBytes } from "./workspace-files.ts";
+import { about, locate, locateEntry, pinned, readBytes } from "./workspace-files.ts";
 
 const replacement = { old_text: z.string(), new_text: z.string(), replace_all: z.boolean().optional() };
 type Replacement = z.infer<z.ZodObject<typeof replacement>>;
@@ -89,7 +90,9 @@ export const applyPatch = defineTool({
       if (to?.after && to !== from) throw new Error(`Nothing was changed. ${to.path} already exists.`);
       const text = from ? textOf(from) : new EditedText(Buffer.alloc(0));
       if (from) from.after = undefined;
+      if (from?.before && from !== to) from.mode ??= (await pinned(from.real, (held) => lstat(held))).mode & 0o777;
       if (!to) continue;
+      to.mode = from?.mode;
       within(to.path, () => applyHunks(text, part));
       to.after = text.bytes;
     }

@@ -16,6 +16,8 @@ export interface FileChange {
   real: string;
   before: Buffer | undefined;
   after: Buffer | undefined;
+  /** The permissions to make it with, if it has to be made. */
+  mode?: number | undefined;
 }
 
 /** The run's latest file changes, each with the way to take it back. */
@@ -70,14 +72,14 @@ function reportDiff({ report }: ToolContext, { path, before, after }: FileChange
 }
 
 async function putAll(changes: readonly FileChange[]): Promise<void> {
-  for (const [index, { path, real, after }] of changes.entries()) {
-    await put(real, after).catch(async (error: unknown) => {
-      for (const made of changes.slice(0, index)) await put(made.real, made.before);
-      about(path)(error);
+  for (const [index, change] of changes.entries()) {
+    await put(change, change.after).catch(async (error: unknown) => {
+      for (const made of changes.slice(0, index)) await put(made, made.before);
+      about(change.path)(error);
     });
   }
 }
 
-function put(real: string, bytes: Buffer | undefined): Promise<void> {
-  return bytes ? writeBytes(real, bytes) : pinned(real, (held) => unlink(held));
+function put({ real, mode }: FileChange, bytes: Buffer | undefined): Promise<void> {
+  return bytes ? writeBytes(real, bytes, mode) : pinned(real, (held) => unlink(held));
 }

@@ -48,7 +48,7 @@ export function parsePatch(patch: string): FilePatch[] {
       index++;
     } else if (line.startsWith("rename from "))
       begin(line.slice("rename from ".length), next.slice("rename to ".length));
-    else if (/^(GIT binary patch|Binary files |(old|new) mode |copy from )/.test(line)) {
+    else if (/^(GIT binary patch|Binary files |(old|new) mode |new file mode (?!100644)|copy from )/.test(line)) {
       throw new Error(`"${line}": apply_patch changes text only. Use git apply for this patch.`);
     } else if (!file) continue;
     else if (line.startsWith("@@")) hunk = beginHunk(hunkHeader(line));

@@ -108,10 +108,11 @@ export async function readBytes(real: string): Promise<Buffer | undefined> {
   });
 }
 
-export function writeBytes(real: string, bytes: Buffer): Promise<void> {
+export function writeBytes(real: string, bytes: Buffer, permissions?: number): Promise<void> {
   return withFile(real, "write", async (file) => {
     await file.writeFile(bytes);
     await file.truncate(bytes.length);
+    if (permissions !== undefined) await file.chmod(permissions);
   });
 }
 

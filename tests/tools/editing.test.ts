@@ -1,10 +1,14 @@
+import { symlinkSync } from "node:fs";
+import { join } from "node:path";
 import { createPatch } from "diff";
 import fc from "fast-check";
 import { expect, test } from "vitest";
 import { clip } from "../../src/agent/clip.ts";
 import { applyHunks, parsePatch } from "../../src/tools/patch.ts";
 import { EditedText } from "../../src/tools/text-edit.ts";
+import { play } from "../support/assist.ts";
 import { call } from "../support/scripted-model.ts";
+import { tempFolder } from "../support/temp-folder.ts";
 import { toolRig } from "../support/tools.ts";
 
 const BOM = "\xEF\xBB\xBF";
@@ -124,4 +128,27 @@ test("an edit is answered with the errors that it added, and the language server
   expect(mended).toBe("Edited a.ts at line 2.");
   expect(found).toContain("console.log(count)");
   expect(file("b.ts")).toContain("console.log(total)");
+});
+
+test("a patch that moves a script, and the undoing of one that deletes it, keep it executable", async () => {
+  const { turn } = await toolRig({ a: "echo one\n" });
+  const patch = (body: string) => call("apply_patch", { patch: `*** Begin Patch\n${body}\n*** End Patch` });
+  const told = await turn(
+    call("bash", { command: "chmod +x a" }),
+    patch("*** Update File: a\n*** Move to: b\n@@\n-echo one\n+echo two"),
+    patch("*** Delete File: b"),
+    call("undo"),
+    call("bash", { command: "./b" }),
+    call("apply_patch", {
+      patch: "diff --git a/c b/c\nnew file mode 100755\n--- /dev/null\n+++ b/c\n@@ -0,0 +1 @@\n+true\n",
+    }),
+  );
+  expect(told.slice(-2)).toEqual(["two", expect.stringContaining("Use git apply")]);
+});
+
+test("files are changed and deleted where the data folder is reached through a link", async () => {
+  const dataDir = join(tempFolder(), "link");
+  symlinkSync(tempFolder(), dataDir);
+  const calls = [call("write", { path: "new", content: "" }), call("delete", { path: "new" }), call("undo")];
+  expect((await play(calls, { dataDir })).told).toEqual(["Created new.", "Deleted new.", "Undid the deletion of new."]);
 });
