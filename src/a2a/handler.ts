@@ -31,6 +31,7 @@ import {
   checkId,
   checkListRequest,
   checkMessage,
+  checkRoomForFollowUp,
   demand,
   writePageToken,
 } from "./request-checks.ts";
@@ -191,6 +192,7 @@ export class Handler implements A2ARequestHandler {
       "message.contextId is not that of the task.",
     );
     const isNews = !task.hasMessage(message.messageId) && !isTerminal(task.status.event.state);
+    if (isNews) checkRoomForFollowUp(task);
     const after = isNews ? await tasks.followUp(task, message) : task;
     if (after.hasMessage(message.messageId)) return found(await tasks.watch(caller, task.id), task.id);
     throw new UnsupportedOperationError(

@@ -2,10 +2,13 @@ import { type ListTasksRequest, Message, Role, TaskState, taskStateToJSON } from
 import { RequestMalformedError } from "@a2a-js/sdk/errors";
 import type { TaskCursor, TaskFilter } from "../store/task-store.ts";
 import type { WireMessage } from "../tasks/events.ts";
+import type { TaskView } from "../tasks/task-view.ts";
 
 const MOST_ID_LENGTH = 512;
 const MOST_PARTS = 10_000;
 const MOST_REFERENCES = 100;
+const MOST_FOLLOW_UPS = 1000;
+const MOST_FOLLOW_UP_MB = 64;
 const DEFAULT_PAGE_SIZE = 50;
 const MOST_PAGE_SIZE = 100;
 
@@ -49,6 +52,15 @@ export function checkMessage(message: Message | undefined): WireMessage {
   return Message.toJSON(message) as WireMessage;
 }
 
+/** An unfinished task's messages are held in memory. An answer to its question is always taken. */
+export function checkRoomForFollowUp({ status, followUps, followUpCharacters }: TaskView): void {
+  demand(
+    status.event.state === "INPUT_REQUIRED" ||
+      (followUps.length < MOST_FOLLOW_UPS && followUpCharacters < MOST_FOLLOW_UP_MB * 2 ** 20),
+    `A task takes ${MOST_FOLLOW_UPS} follow-ups, or ${MOST_FOLLOW_UP_MB} MB of them. Start a new task in its context.`,
+  );
+}
+
 export function checkHistoryLength(length: number | undefined): number | undefined {
   demand(length === undefined || (Number.isInteger(length) && length >= 0), "historyLength must be 0 or more.");
   return length;
@@ -65,6 +77,7 @@ export function checkListRequest(request: ListTasksRequest): {
     `pageSize must be between 1 and ${MOST_PAGE_SIZE}.`,
   );
   demand(taskStateToJSON(status) !== "UNRECOGNIZED", "status must be a task state, such as TASK_STATE_WORKING.");
+  if (request.contextId) checkId(request.contextId, "contextId");
   const updatedSince = since ? Date.parse(since) : undefined;
   demand(
     !since || (/^\d{4}-\d\d-\d\d/.test(since) && !Number.isNaN(updatedSince)),

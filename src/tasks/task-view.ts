@@ -27,6 +27,8 @@ export class TaskView {
   crashes = 0;
   /** Every follow-up so far. */
   readonly followUps: FollowUpEvent[] = [];
+  /** The size of their messages, as JSON. */
+  followUpCharacters = 0;
   /** Where its folder is, if it has used one. */
   machine: string | undefined;
   restarts = 0;
@@ -58,6 +60,7 @@ export class TaskView {
         this.history.push(event.message);
         this.inbox.push(event);
         this.followUps.push(event);
+        this.followUpCharacters += JSON.stringify(event.message).length;
         break;
       case "metadata":
         this.metadata = { ...this.metadata, ...event.values };

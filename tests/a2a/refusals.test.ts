@@ -117,6 +117,19 @@ test("a WebSocket is closed with the binding's codes", async () => {
   await expect(webSocket(url, {}, "other")).rejects.toThrow("400");
 });
 
+test("a task that has had its fill of follow-ups takes only an answer", async () => {
+  const { start, send, reply, until } = await startWorker({ settings: withPuppet(), binding: "websocket" });
+  const { wait, open: release } = gate();
+  const { id } = await start(puppet(wait, ["ask", "?"]));
+
+  const quietly = { returnImmediately: true, historyLength: 0 };
+  await Promise.all(Array.from({ length: 1000 }, () => send("more", { taskId: id }, quietly)));
+  await expect(start("more", { taskId: id })).rejects.toThrow("takes 1000 follow-ups");
+  release();
+  await until(id, "INPUT_REQUIRED");
+  expect((await reply(id, "yes")).state).toBe("COMPLETED");
+});
+
 test("a quiet event stream gets a heartbeat", async () => {
   const { url } = await startWorker({ settings: withPuppet({ limits: { stall_seconds: 0.05 } }) });
   const response = await open(`${url}/a2a`, rpc("SendStreamingMessage", message(puppet(["sleep", 60_000]))));
