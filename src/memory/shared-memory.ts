@@ -111,7 +111,8 @@ export class SharedMemory {
     const { store, bank, pollMs } = this.#parts;
     const filter = checked(searchSchema, query, "The subscription");
     let seen = after ?? (await this.sequence());
-    while (!signal.aborted) {
+    // What was stored before is given even if the signal has already fired.
+    do {
       const read = async (): Promise<[number, MemoryRow[]]> => [
         await this.sequence(),
         await store.after(bank, filter, seen, ENTRIES_PER_READ, Date.now()),
@@ -121,7 +122,7 @@ export class SharedMemory {
       const isBehind = rows.length === ENTRIES_PER_READ;
       seen = Math.max(seen, rows.at(-1)?.seq ?? 0, isBehind ? 0 : last);
       if (!isBehind) await sleep(pollMs, undefined, { signal }).catch(() => undefined);
-    }
+    } while (!signal.aborted);
   }
 }
 

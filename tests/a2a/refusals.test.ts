@@ -1,3 +1,4 @@
+import { subscribe, unsubscribe } from "node:diagnostics_channel";
 import { once } from "node:events";
 import { text as readText } from "node:stream/consumers";
 import fc from "fast-check";
@@ -140,10 +141,16 @@ test("a quiet event stream gets a heartbeat", async () => {
 
 test("a reader that stops reading is dropped, and its task goes on", async () => {
   const { url, worker } = await startWorker({ settings: withPuppet({ limits: { stall_seconds: 0.1 } }) });
-  const response = await open(
-    `${url}/a2a`,
-    rpc("SendStreamingMessage", message(puppet(["flood", { times: 400, size: 60_000 }], ["sleep", 1500]))),
-  );
+  // The client can't see the end of a stream that it does not read, so the server's side is watched.
+  let isDropped = false;
+  const watch = ({ response }) => response.once("close", () => (isDropped = true));
+  const { wait, open: release } = gate();
+  const flood = message(puppet(["flood", { times: 400, size: 60_000 }], wait));
+  subscribe("http.server.request.start", watch);
+  const response = await open(`${url}/a2a`, rpc("SendStreamingMessage", flood));
+  unsubscribe("http.server.request.start", watch);
+  await expect.poll(() => isDropped).toBe(true);
+  release();
   const completed = async () => (await worker.store.tasks.list({ caller: "operator", state: "COMPLETED" }, 1)).total;
   await expect.poll(completed, { timeout: 50_000 }).toBe(1);
   await expect(readText(response)).rejects.toThrow("aborted");

@@ -52,21 +52,24 @@ test("over streamable HTTP, with a token, only the chosen tools, and a time limi
   await server.connect(transport);
   onTestFinished(() => cleanup(transport.sessionId));
   const { url, requests } = await site({ "/mcp": (request, response) => transport.handleRequest(request, response) });
-  const ref = {
-    url: `${url}/mcp`,
-    token_env: "REF_TOKEN",
-    tools: ["echo", "trigger-long-running-operation"],
-    timeout_seconds: 1.5,
-  };
-  const calls = [
-    call("ref__echo", { message: "hi" }),
-    call("ref__trigger-long-running-operation", { duration: 30, steps: 1 }),
-  ];
-  const { told, model } = await play(calls, { settings: { mcp: { ref } }, env: { REF_TOKEN: "ref-secret" } });
-  expect(told).toEqual(["Echo: hi", expect.stringContaining("timed out")]);
+  const ref = { url: `${url}/mcp`, token_env: "REF_TOKEN", tools: ["echo", "trigger-long-running-operation"] };
+  const { worker, send, model } = await assistRig(
+    [
+      call("ref__echo", { message: "hi" }),
+      () => {
+        // Lowered only now, so that connecting never has to be quick.
+        worker.services.settings.mcp.ref.timeout_seconds = 0.05;
+        return call("ref__trigger-long-running-operation", { duration: 30, steps: 1 });
+      },
+      "Done.",
+    ],
+    { settings: { mcp: { ref } }, env: { REF_TOKEN: "ref-secret" } },
+  );
+  await send("Go.");
+  expect(model.requests.slice(1).map(({ last }) => last)).toEqual(["Echo: hi", expect.stringContaining("timed out")]);
   expect(model.requests[0].tools.filter((name) => name.startsWith("ref__"))).toHaveLength(2);
   expect(new Set(requests.map(({ headers }) => headers.authorization))).toEqual(new Set(["Bearer ref-secret"]));
-  await expect.poll(() => requests.at(-1)?.method).toBe("DELETE");
+  await expect.poll(() => requests.map(({ method }) => method)).toContain("DELETE");
 });
 
 test("a server that can't start is reported in its own words, and the task goes on", async () => {

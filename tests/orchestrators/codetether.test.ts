@@ -59,7 +59,9 @@ test("it claims only what it has room for, the most urgent first, and reports ou
     add(puppet(), { priority: 5 }),
     add(puppet(), { codebase_id: "other" }),
   ];
-  await expect.poll(() => seen.filter(({ json }) => json?.active_task_count === 1).length).toBeGreaterThan(2);
+  const announcedAt = seen.length;
+  const beatsSince = () => seen.slice(announcedAt).filter(({ json }) => json?.active_task_count === 1).length;
+  await expect.poll(beatsSince).toBeGreaterThan(2);
   expect([failing.status, urgent.status]).toEqual(["pending", "pending"]);
 
   open();

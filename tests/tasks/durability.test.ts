@@ -60,7 +60,7 @@ test("a task that keeps crashing the worker fails with that reason, and its neig
 });
 
 test("SIGTERM lets short tasks finish, refuses new ones, and checkpoints the rest", async () => {
-  const first = await spawnWorker({ settings: withPuppet({ worker: { drain_seconds: 5 } }) });
+  const first = await spawnWorker({ settings: withPuppet({ worker: { drain_seconds: 600 } }) });
   const [short, long] = [gate(), gate()];
   const finishing = await first.start(puppet(short.wait));
   const paused = await first.start(puppet(["save"], long.wait));
@@ -68,6 +68,10 @@ test("SIGTERM lets short tasks finish, refuses new ones, and checkpoints the res
   await expect.poll(async () => (await http(`${first.url}/readyz`)).status).toBe(503);
   await expect(first.send(puppet())).rejects.toThrow("stopping");
   short.open();
+  await first.until(finishing.id, "COMPLETED");
+  // A second signal ends the drain, unless it is within half a second of the first.
+  await sleep(600);
+  first.child.kill("SIGTERM");
   expect(await exited).toBe(0);
 
   long.open();
