@@ -321,7 +321,7 @@ describe("a workspace's patterns", () => {
 
   test("may be lent, and nothing of the borrower's comes back", async () => {
     const { ask, id, bank } = await two({ learns_from: ["app"] });
-    expect((await ask("find", { text: "discount", limit: 9 })).data.matches).toHaveLength(4);
+    expect((await ask("find", { text: "discount", limit: 9 })).data.matches).toHaveLength(2);
     await ask("store", { pattern: pattern("theirs") });
     await ask("update-usage", { patternId: id, result: { success: false, errors: ["theirs"] } });
     expect((await ask("delete", { patternId: id })).state).toBe("REJECTED");

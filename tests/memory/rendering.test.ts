@@ -131,3 +131,17 @@ test.todo("halves");`,
   const { stdout } = spawnSync(process.execPath, ["--test-reporter=tap", "test/again.js"], { cwd: root });
   expect(String(stdout)).toMatch(/# tests 1\n.*\n# pass 1\n/);
 });
+
+test("a rendered test keeps its own assertion library, but for an `expect` that another framework brings", async () => {
+  const { patterns } = await bankRig({
+    "a.test.js": `import { assert, expect } from "chai";
+import { ok } from "node:assert";
+it("holds", () => { assert.isAtMost(1, 2); ok(1); expect(1).to.equal(1); });`,
+  });
+  const [{ id }] = (await patterns("extract")).data.patterns;
+  const render = async (framework) => (await patterns("render", { patternId: id, framework })).data.code;
+  expect(await render("mocha")).toMatch(
+    /\{ assert \} from "chai".*\{ ok \} from "node:assert".*\{ expect \} from "chai"/s,
+  );
+  expect(await render("vitest")).not.toContain("chai");
+});

@@ -20,8 +20,6 @@ import {
 } from "../syntax/tree.ts";
 import { methodCalledBy, type Subject, writtenName } from "./subject.ts";
 
-const ASSERTION_MODULE = /^(chai|(node:)?assert(\/strict)?)$/;
-
 const GLOBAL = /^(process|global|globalThis|window)$/;
 const holds = (outer: Node, inner: Node): boolean => startOf(outer) <= startOf(inner) && endOf(inner) <= endOf(outer);
 
@@ -78,7 +76,7 @@ export function surroundingsOf(test: FoundTest, imports: ReadonlyMap<string, Imp
     .reverse();
   const preparations = (test.blocks[0] ? indexOf(test.blocks[0]).preparations : []).filter(({ on }) => {
     const module = imports.get(on)?.module;
-    return module ? !RUNNER_MODULE.test(module) && !ASSERTION_MODULE.test(module) : GLOBAL.test(on);
+    return module ? !RUNNER_MODULE.test(module) : GLOBAL.test(on);
   });
   const setup = new Set([...preparations.map(({ node }) => node), ...blocks.flatMap(({ hooks }) => hooks)]);
   const variables = variablesIn(extent);
@@ -153,9 +151,7 @@ export function templateOf(parts: TemplateParts): TestPattern["testTemplate"] {
   const fill = (node: Node): string => dedented(source, node, edited(source, node, edits));
   const needed = [...variables].flatMap((local) => {
     const from = imports.get(local);
-    return from && !RUNNER_MODULE.test(from.module) && !ASSERTION_MODULE.test(from.module)
-      ? importStatement(local, from)
-      : [];
+    return from && !RUNNER_MODULE.test(from.module) ? importStatement(local, from) : [];
   });
   return {
     code: fill(extent),

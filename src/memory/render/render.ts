@@ -68,8 +68,10 @@ export function renderPattern(pattern: TestPattern, options: RenderOptions): Ren
     const [local] = functionName?.split(".") ?? [];
     const own = local && module ? [`import { ${local} } from ${JSON.stringify(module)};`] : [];
     const locals = (line: string): string[] => [...importsOf(parseSnippet(line).program).keys()];
+    // Another framework brings its own `expect`.
+    const replaced = [module && local, framework !== pattern.framework && "expect"];
     const isNeeded = (names: string[]): boolean =>
-      names.length === 0 || names.some((name) => used.has(name) && !(module && name === local));
+      names.length === 0 || names.some((name) => used.has(name) && !replaced.includes(name));
     const kept = imports.filter((line) => isNeeded(locals(line)));
     const bound = new Set([
       ...source.program.body.flatMap(namesBoundBy),
