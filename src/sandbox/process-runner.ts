@@ -49,6 +49,10 @@ export class ProcessRunner {
     this.#bash = findProgram("bash", env) ?? "/bin/bash";
   }
 
+  get temporaryFolder(): string | undefined {
+    return this.#jail.temporaryFolder;
+  }
+
   /** Chooses the jail, and shows that it keeps a command from a file that it was not given. */
   async prove(): Promise<this> {
     const { settings, env, log } = this.#options;

@@ -65,6 +65,8 @@ export interface Sandbox {
   run(command: string, options: RunOptions): Promise<CommandResult>;
   /** Starts a long-lived program with piped stdio. It ends with the worker at the latest. */
   spawn(argv: readonly string[], options: SpawnOptions): Promise<SandboxedProcess>;
+  /** Where every process sees its scratch space's `tmp`, if that is one path for all of them. */
+  temporaryFolder(): Promise<string | undefined>;
   /** What a process with this access could do with a real path. */
   permission(access: Access, path: string): Promise<Permission>;
   /** The real paths that this access keeps out of sight although they lie in a folder that it may read. */
@@ -86,6 +88,11 @@ export function createSandbox(options: SandboxOptions): Sandbox {
     missing: () => proven().then(() => undefined, messageOf),
     run: async (command, how) => (await proven()).run(command, how),
     spawn: async (argv, how) => (await (how.trusted ? runner() : proven())).spawn(argv, how),
+    temporaryFolder: () =>
+      proven().then(
+        ({ temporaryFolder }) => temporaryFolder,
+        () => undefined,
+      ),
     permission: async (access, path) => (await runner()).bounds.permission(access, path),
     hiddenPaths: async (access) =>
       (await runner()).bounds.rules(access).flatMap(({ path, permission }) => (permission === "none" ? [path] : [])),

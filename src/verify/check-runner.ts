@@ -5,6 +5,7 @@ import { stripVTControlCharacters } from "node:util";
 import { isWithin } from "../base/contained-path.ts";
 import { messageOf } from "../base/errors.ts";
 import type { GuardedFetch } from "../base/guarded-fetch.ts";
+import { copyCompiledCrates } from "../workspace/compiled-crates.ts";
 import type { Repository } from "../workspace/repository.ts";
 import type { Worktree } from "../workspace/worktree.ts";
 import { type Gate, roleOf, type Step } from "./checks.ts";
@@ -78,6 +79,11 @@ export class CheckRunner {
   /** Runs a gate whether or not its result is known, and keeps none. */
   async rerun(tree: string, gate: Gate, timeoutMs?: number): Promise<CheckResult> {
     return (await this.#command(await this.#checkOut(tree, { built: true }), gate.command, ".", timeoutMs)).result;
+  }
+
+  /** Saves a worktree from compiling the dependencies that the checks have. */
+  async warm(worktree: Worktree): Promise<void> {
+    if (this.#checkout) await copyCompiledCrates(this.#checkout, worktree, this.#options.signal);
   }
 
   /** Lends the checkout, which is cleaned before its next use. */

@@ -50,6 +50,11 @@ export class Verifier {
     return this.#turns.add(() => this.#runner.rerun(tree, gate, timeoutMs));
   }
 
+  /** Saves a worktree from compiling the dependencies that the checks have. It needs no turn. */
+  warm(worktree: Worktree): Promise<void> {
+    return this.#runner.warm(worktree);
+  }
+
   /** Lends a clean checkout of a tree, with the compilers' caches warm. */
   inCheckout<T>(tree: string, work: (checkout: Worktree) => Promise<T>): Promise<T> {
     return this.#turns.add(() => this.#runner.lend(tree, work));

@@ -120,7 +120,13 @@ export async function lend(source: DependencySource, worktree: Worktree, cache: 
     }
     link(join(home, ".cargo/config.toml"), join(offlineHome, "config.toml"));
     loan.env.CARGO_TARGET_DIR = join(cache, "cargo");
-    Object.assign(loan.offlineEnv, { CARGO_HOME: offlineHome, CARGO_NET_OFFLINE: "true" });
+    // Under one path in every worktree, what one has compiled serves another.
+    const shared = await worktree.repository.options.sandbox.temporaryFolder();
+    if (shared) link(offlineHome, join(worktree.scratch, "tmp/.cargo-home"));
+    Object.assign(loan.offlineEnv, {
+      CARGO_HOME: shared ? join(shared, ".cargo-home") : offlineHome,
+      CARGO_NET_OFFLINE: "true",
+    });
     const target = await vacancy(`${prefix}target`);
     if (target && source.projects.cargo.includes(prefix)) {
       // A real folder: to git a link is a file, which `target/` in a .gitignore does not match.

@@ -48,6 +48,8 @@ export class Worktree implements Workspace {
   readonly root: string;
   /** Holds `home` and `tmp`, which commands may write. */
   readonly scratch: string;
+  /** What compilers keep. It outlasts a reset. */
+  readonly cache: string;
   /** Whether opening it checked it out, and so found nothing of earlier work. */
   isNew = true;
   readonly #folder: string;
@@ -63,6 +65,7 @@ export class Worktree implements Workspace {
     this.top = join(folder, "work");
     this.root = resolve(this.top, repository.prefix);
     this.scratch = join(folder, "scratch");
+    this.cache = join(folder, "cache");
     this.#git = repository.git.withFiles(this.top, join(folder, "index"));
   }
 
@@ -148,7 +151,7 @@ export class Worktree implements Workspace {
     await mkdir(this.root, { recursive: true });
     writeGitFolder(join(this.top, ".git"), this.repository.shape, commit);
     await copyFile(join(this.#folder, "index"), join(this.top, ".git/index"));
-    this.#state = { commit, loan: await lend(source, this, this.#cache) };
+    this.#state = { commit, loan: await lend(source, this, this.cache) };
     await this.#save(this.#state);
   }
 
@@ -186,15 +189,11 @@ export class Worktree implements Workspace {
     await rename(join(this.#folder, "state.new"), join(this.#folder, "state.json"));
   }
 
-  get #cache(): string {
-    return join(this.#folder, "cache");
-  }
-
   #access(network: boolean, env?: Environment): Access {
     const { loan } = this.#state;
     const { objectFolders, lfsObjects } = this.repository.shape;
     return {
-      writable: [this.top, this.#cache],
+      writable: [this.top, this.cache],
       readable: [...objectFolders, ...(lfsObjects ? [lfsObjects] : []), ...loan.readable],
       scratch: this.scratch,
       network,
