@@ -99,10 +99,13 @@ from_conda perf linux-perf
 from_npm jscpd jscpd@5
 from_npm oxlint oxlint@1
 from_npm c8 c8@10
+from_npm jest jest@30
+command -v jq >/dev/null || from_conda jq jq
 if [ ! -x "$tools/bin/lizard" ]; then
   python3 -m venv "$tools/python"
   "$tools/python/bin/pip" install --quiet pytest pytest-benchmark coverage pip-audit lizard
   ln -sf "$tools/python/bin/"{pip-audit,lizard} "$tools/bin/"
 fi
+[ -x "$tools/python/bin/mkdocs" ] || "$tools/python/bin/pip" install --quiet "mkdocs<2" sphinx
 [ -x "$tools/bin/govulncheck" ] || GOBIN="$tools/bin" PATH="$PATH:$tools/bin" go install golang.org/x/vuln/cmd/govulncheck@latest
 [ -x "$tools/bin/similarity-rs" ] || cargo install --quiet --debug --locked --root "$tools" similarity-rs

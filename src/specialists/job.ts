@@ -78,6 +78,11 @@ export class Job<Input extends JobInput = JobInput> {
     return request;
   }
 
+  /** The product's source files that the request names. */
+  async namedSources(): Promise<string[]> {
+    return (await this.project.sources(this.baseTree)).filter((path) => this.text.includes(path));
+  }
+
   /** Does the work once in the task's life. After a restart it gives the saved value, which must be JSON. */
   async once<Value>(key: string, work: () => Promise<Value>): Promise<Value> {
     if (this.remembered.has(key)) return this.remembered.get(key) as Value;

@@ -7,7 +7,7 @@ import { messageOf } from "../base/errors.ts";
 import type { CommandResult } from "../sandbox/sandbox.ts";
 import { excerpt } from "../verify/excerpt.ts";
 import type { Worktree } from "../workspace/worktree.ts";
-import type { Tool } from "./toolchains/toolchain.ts";
+import type { Program, Tool } from "./toolchains/toolchain.ts";
 
 /** A check that could not be made. It never counts as a clean one. */
 export interface NotRun {
@@ -26,6 +26,8 @@ export interface LabRun {
   sources?: readonly string[];
   /** What to do about a tool that is installed, and fails. */
   fixForFailure?: string;
+  /** A time limit in place of a gate's, and what to do about a run that passes it. */
+  limit?: { ms: number; fix: string } | undefined;
 }
 
 const MOST_REPORT_BYTES = 128 * 1024 * 1024;
@@ -40,7 +42,7 @@ export class Lab {
   readonly #out: string;
 
   constructor(
-    private readonly checkout: Worktree,
+    readonly checkout: Worktree,
     private readonly limits: { timeoutMs: number; signal: AbortSignal },
   ) {
     this.#out = join(checkout.scratch, "tmp", ".lab");
@@ -54,6 +56,12 @@ export class Lab {
     return this.#run(sources ? `${COPY_SOURCES}\n${command}` : command, how);
   }
 
+  /** Nothing if it is installed. */
+  async missing({ name, probe, fix }: Program): Promise<NotRun | undefined> {
+    const { exitCode } = await this.#run(probe, {});
+    return exitCode === 0 ? undefined : { status: "not run", tool: name, reason: "It is not installed.", fix };
+  }
+
   async read<Value>(tool: Tool<Value>, how: LabRun = {}): Promise<Reading<Value>> {
     const notRun = (reason: string, fix: string): NotRun => ({
       status: "not run",
@@ -61,13 +69,17 @@ export class Lab {
       reason: clip(reason.trim(), REASON_LIMITS),
       fix,
     });
-    if ((await this.#run(tool.probe, {})).exitCode !== 0) return notRun("It is not installed.", tool.fix);
+    const missing = await this.missing(tool);
+    if (missing) return missing;
 
     const ran = await this.shell(tool.command, how);
     const report = await this.#run('cat "$REPORT"', {}, MOST_REPORT_BYTES);
     const fix = how.fixForFailure ?? `mend what it printed. To install it: ${tool.fix}`;
     if (ran.timedOut)
-      return notRun(`It was stopped after ${Math.round(ran.durationMs / 1000)} s.`, "raise implement.gate_minutes");
+      return notRun(
+        `It was stopped after ${Math.round(ran.durationMs / 1000)} s.`,
+        how.limit?.fix ?? "raise implement.gate_minutes",
+      );
     if (report.exitCode !== 0 || (ran.exitCode !== 0 && !report.output.trim()))
       return notRun(`It exited with ${ran.exitCode}.\n${excerpt(ran.output)}`, fix);
     try {
@@ -79,10 +91,11 @@ export class Lab {
     }
   }
 
-  async #run(command: string, { env, network }: LabRun, maxOutputBytes?: number): Promise<CommandResult> {
+  async #run(command: string, { env, network, limit }: LabRun, maxOutputBytes?: number): Promise<CommandResult> {
     const { checkout } = this;
     const result = await checkout.run(command, {
       ...this.limits,
+      ...(limit && { timeoutMs: limit.ms }),
       ...(maxOutputBytes && { maxOutputBytes }),
       ...(network && { network }),
       env: { ...env, OUT: this.#out, REPORT: join(this.#out, "report") },

@@ -1,8 +1,8 @@
-import { describeNotRun, type NotRun } from "./lab.ts";
-import { isProductSource, type Project } from "./project.ts";
+import { describeNotRun, type LabRun, type NotRun, type Reading } from "./lab.ts";
+import type { Project } from "./project.ts";
 import { listed, paragraphs } from "./prose.ts";
 import { JSCPD, LIZARD } from "./toolchains/table.ts";
-import type { Clone, FunctionComplexity, Span } from "./toolchains/toolchain.ts";
+import type { Clone, FunctionComplexity, Span, Tool } from "./toolchains/toolchain.ts";
 
 type Measured<Figures> = ({ status: "ran"; tool: string } & Figures) | NotRun;
 
@@ -12,11 +12,15 @@ export type Coverage = Measured<{
   percent: number;
   files: { file: string; uncovered: string }[];
 }>;
-export type Duplication = Measured<{ lines: number; clones: Clone[] }>;
+export type Duplication = Measured<{ lines: number; clones: Clone[]; notRun: NotRun[] }>;
 /** `score` is the sum of the squares, so that splitting one tangled function counts as a gain. */
 export type Complexity = Measured<{ score: number; highest: FunctionComplexity[] }>;
 
 const MOST_LISTED = 30;
+const SIMILARITY_LIMIT = {
+  ms: 60_000,
+  fix: "it compares every pair of functions in a file, so split up the longest files",
+};
 
 /** As in "3-5, 9". */
 function asRanges(lines: readonly number[]): string {
@@ -46,8 +50,9 @@ export async function measureCoverage(project: Project, tree: string, focus = ""
     env: { TEST_COMMAND: project.facts.testCommand },
   });
   if (reading.status !== "ran") return reading;
+  const sources = new Set(await project.sources(tree));
   const files = [...reading.value]
-    .filter(([file]) => isProductSource(file) && !/^(\/|\.\.)/.test(file))
+    .filter(([file]) => sources.has(file))
     .map(([file, hits]) => ({ file, lines: hits.size, missed: [...hits].flatMap(([line, ran]) => (ran ? [] : line)) }));
   const lines = files.reduce((sum, file) => sum + file.lines, 0);
   const covered = lines - files.reduce((sum, { missed }) => sum + missed.length, 0);
@@ -69,25 +74,29 @@ export async function measureCoverage(project: Project, tree: string, focus = ""
 }
 
 /**
- * The lines of the product's sources that repeat others. A similarity detector compares functions within one file, and
- * takes minutes on a large project, so it reads only the files in `focus`.
+ * The lines of the product's sources that repeat others, with the clones in `focus` listed first. A similarity detector
+ * takes minutes on a large project, so it reads only those files. The tools in `without` are not tried.
  */
 export async function measureDuplication(
   project: Project,
   tree: string,
-  focus: readonly string[] = [],
+  focus: readonly string[],
+  without: readonly NotRun[] = [],
 ): Promise<Duplication> {
-  const all = (await project.paths(tree)).filter(isProductSource);
-  const first = await project.read(tree, JSCPD, { sources: all });
+  const all = await project.sources(tree);
+  const detect = async (tool: Tool<Clone[]>, how: LabRun): Promise<Reading<Clone[]>> =>
+    without.find((other) => other.tool === tool.name) ?? project.read(tree, tool, how);
+  const first = await detect(JSCPD, { sources: all });
   const readings = [first];
-  for (const toolchain of project.toolchains) {
-    const sources = all.filter((path) => focus.includes(path) && toolchain.sources.test(path));
-    if (toolchain.similarity && sources.length > 0)
-      readings.push(await project.read(tree, toolchain.similarity, { sources }));
+  for (const { similarity, sources: ofLanguage } of project.toolchains) {
+    const sources = all.filter((path) => focus.includes(path) && ofLanguage.test(path));
+    if (similarity && sources.length > 0) readings.push(await detect(similarity, { sources, limit: SIMILARITY_LIMIT }));
   }
   const ran = readings.filter((reading) => reading.status === "ran");
   if (first.status !== "ran" && ran.length === 0) return first;
-  const clones = ran.flatMap(({ value }) => value).sort(([a], [b]) => b.end - b.start - (a.end - a.start));
+  const inFocus = (clone: Clone): number => Number(clone.some(({ file }) => focus.includes(file)));
+  const length = ([{ start, end }]: Clone): number => end - start;
+  const clones = ran.flatMap(({ value }) => value).sort((a, b) => inFocus(b) - inFocus(a) || length(b) - length(a));
   const repeated = new Set<string>();
   for (const [, { file, start, end }] of clones)
     for (let line = start; line <= end; line++) repeated.add(`${file}:${line}`);
@@ -96,7 +105,22 @@ export async function measureDuplication(
     tool: ran.map(({ tool }) => tool).join(" and "),
     lines: repeated.size,
     clones: clones.slice(0, MOST_LISTED),
+    notRun: readings.filter((reading) => reading.status !== "ran"),
   };
+}
+
+/** Both trees by the same detectors, since one that fails on a single side would look like a change. */
+export async function compareDuplication(
+  project: Project,
+  base: string,
+  tree: string,
+  focus: readonly string[],
+): Promise<[before: Duplication, after: Duplication]> {
+  const failedIn = (side: Duplication): NotRun[] => (side.status === "ran" ? side.notRun : []);
+  const before = await measureDuplication(project, base, focus);
+  const after = await measureDuplication(project, tree, focus, failedIn(before));
+  const isEven = failedIn(after).length === failedIn(before).length;
+  return [isEven ? before : await measureDuplication(project, base, focus, failedIn(after)), after];
 }
 
 /** Cyclomatic complexity of those of these files that the tree has. */
@@ -105,9 +129,7 @@ export async function measureComplexity(
   tree: string,
   files?: readonly string[],
 ): Promise<Complexity> {
-  const sources = (await project.paths(tree)).filter(
-    (path) => isProductSource(path) && (files?.includes(path) ?? true),
-  );
+  const sources = (await project.sources(tree)).filter((path) => files?.includes(path) ?? true);
   const reading = await project.read(tree, LIZARD, { sources });
   if (reading.status !== "ran") return reading;
   const score = reading.value.reduce((sum, { complexity }) => sum + complexity ** 2, 0);
@@ -126,12 +148,21 @@ export const describeCoverage = (coverage: Coverage): string =>
     ? `${coverage.percent}% (${coverage.covered} of ${coverage.lines} lines, by ${coverage.tool})`
     : describeNotRun(coverage);
 
+export const describeGaps = (coverage: Coverage, among?: readonly string[]): string =>
+  listed(
+    "Lines that no test runs",
+    (coverage.status === "ran" ? coverage.files : [])
+      .filter(({ file }) => among?.includes(file) ?? true)
+      .map(({ file, uncovered }) => `${file}: ${uncovered}`),
+  );
+
 export function describeDuplication(duplication: Duplication): string {
   if (duplication.status !== "ran") return describeNotRun(duplication);
   const clones = duplication.clones.map((clone) => clone.map(describeSpan).join(" and "));
   return paragraphs(
     `Duplicated lines: ${duplication.lines}, by ${duplication.tool}.`,
-    listed("The longest clones", clones, 10),
+    listed("Clones, those in the files at hand first", clones, 10),
+    ...duplication.notRun.map(describeNotRun),
   );
 }
 

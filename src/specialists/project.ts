@@ -9,28 +9,30 @@ import { type Findings, type Verdict, Verifier } from "../verify/verifier.ts";
 import type { Repository } from "../workspace/repository.ts";
 import type { Worktree } from "../workspace/worktree.ts";
 import { Lab, type LabRun, type Reading } from "./lab.ts";
+import { listed, paragraphs } from "./prose.ts";
 import { TOOLCHAINS } from "./toolchains/table.ts";
 import type { ProjectFacts, Tool, Toolchain } from "./toolchains/toolchain.ts";
 
-export type ToolchainId = keyof typeof TOOLCHAINS;
+type ToolchainId = keyof typeof TOOLCHAINS;
 
 const NOT_PRODUCT =
-  /(^|\/)(tests?|__tests__|benches|ignored|node_modules|vendor|testdata)\/|[._](test|spec|bench)\.\w+$|(^|\/)(test_[^/]*|conftest)\.py$|\.(d\.ts|min\.js)$/;
+  /(^|\/)(tests?|__tests__|benches|ignored|node_modules|vendor|testdata)\/|[._](test|spec|bench)\.\w+$|(^|\/)(test_[^/]*|conftest)\.py$|\.(d\.ts|min\.js|config\.[cm]?[jt]s)$/;
 const NO_DEMANDS = { steps: [], wording: "", mayChange: [] };
 
 const outermost = (task: SkillTask): SkillTask => (task.calledFrom ? outermost(task.calledFrom.task) : task);
 
 const opened = new WeakMap<Repository, Promise<Project>>();
 
+export const isSource = (path: string): boolean => Object.values(TOOLCHAINS).some(({ sources }) => sources.test(path));
+
 /** Whether a path, from the workspace's root, is source code that ships. */
-export const isProductSource = (path: string): boolean =>
-  !NOT_PRODUCT.test(path) && Object.values(TOOLCHAINS).some(({ sources }) => sources.test(path));
+export const isProductSource = (path: string): boolean => !NOT_PRODUCT.test(path) && isSource(path);
 
 /** A repository with its gates and toolchains. All the specialists of one task share it, and so one warm checkout. */
 export class Project {
   readonly testGates: Gate[];
   readonly verifier: Verifier;
-  readonly #limits: { timeoutMs: number; signal: AbortSignal };
+  readonly limits: { timeoutMs: number; signal: AbortSignal };
 
   private constructor(
     services: AgentServices,
@@ -40,14 +42,14 @@ export class Project {
     readonly toolchains: readonly (Toolchain & { id: ToolchainId })[],
     readonly facts: ProjectFacts,
   ) {
-    this.#limits = { timeoutMs: services.settings.implement.gate_minutes * 60_000, signal };
+    this.limits = { timeoutMs: services.settings.implement.gate_minutes * 60_000, signal };
     this.testGates = gates.filter((gate) => roleOf(gate) === "test");
     this.verifier = new Verifier({
       repository,
       gates,
       fetch: services.fetch,
       checkout: "specialist-checks",
-      ...this.#limits,
+      ...this.limits,
     });
   }
 
@@ -93,6 +95,16 @@ export class Project {
       .map((path) => this.local(path));
   }
 
+  /** Those of `paths` that are source code that ships. */
+  async sources(tree: string): Promise<string[]> {
+    return (await this.paths(tree)).filter(isProductSource);
+  }
+
+  /** The files that differ between two commits or trees, from the workspace's root. */
+  async changedPaths(from: string, to: string): Promise<string[]> {
+    return (await this.repository.changes(from, to)).map(({ path }) => this.local(path));
+  }
+
   /** A path from the top of the repository, as the workspace names it. */
   local(path: string): string {
     const { prefix } = this.repository;
@@ -114,15 +126,12 @@ export class Project {
     const verdict = await this.verifier.verify({ base, tree, bookkeeping: [] }, NO_DEMANDS);
     if (!verdict.ok || verdict.findings.disputedChanges.length === 0) return verdict;
     const { disputedChanges, oldBarOutput } = verdict.findings;
-    const list = disputedChanges.map((change) => `- ${change}`).join("\n");
-    return {
-      ok: false,
-      reason: `The existing tests and gate settings must stand as they are, but:\n${list}\n${oldBarOutput}`.trim(),
-    };
+    const list = listed("The existing tests and gate settings must stand as they are, but", disputedChanges);
+    return { ok: false, reason: paragraphs(list, oldBarOutput) };
   }
 
   labIn(checkout: Worktree): Lab {
-    return new Lab(checkout, this.#limits);
+    return new Lab(checkout, this.limits);
   }
 
   /** Lends a clean checkout of the tree, which no model has had its hands on. */
@@ -131,7 +140,7 @@ export class Project {
   }
 
   async read<Value>(tree: string, tool: Tool<Value>, how: LabRun = {}): Promise<Reading<Value>> {
-    const sources = how.sources ?? (tool.onSourcesAlone ? (await this.paths(tree)).filter(isProductSource) : undefined);
+    const sources = how.sources ?? (tool.onSourcesAlone ? await this.sources(tree) : undefined);
     return this.inLab(tree, (lab) => lab.read(tool, { ...how, ...(sources && { sources }) }));
   }
 }

@@ -5,6 +5,7 @@ import { usageOf } from "../agent/task-budget.ts";
 import type { Tool } from "../agent/tool.ts";
 import type { SkillResult } from "../tasks/skill.ts";
 import { type Toolset, toolsFor } from "../tools/toolsets.ts";
+import { gateLabel } from "../verify/trial.ts";
 import type { Worktree } from "../workspace/worktree.ts";
 import type { Job } from "./job.ts";
 import { listed, paragraphs } from "./prose.ts";
@@ -37,10 +38,14 @@ export interface Specialist<Output> {
   output?: z.ZodType<Output>;
   /** Names the commit and the branch where the request has no words. */
   title: string;
+  /** Its work may change neither behaviour nor tests, so it can't mend a test that already fails. */
+  keepsBehaviour?: boolean;
   /** The first message. */
   brief(): Promise<string>;
   check(work: Work<Output>): Promise<Judgement>;
 }
+
+const SLOW_GATE_MS = 60_000;
 
 type Attempt = { tree: string } & ({ accepted: Accepted } | { problem: string; isFinal: boolean });
 
@@ -50,9 +55,10 @@ export async function runSpecialist<Output>(job: Job, specialist: Specialist<Out
   const { role: name, toolset, output } = specialist;
   const most = services.settings.implement.max_attempts;
   let prompt = await job.once("brief", async () =>
-    paragraphs(await specialist.brief(), toolset === "coder" && (await gatesOnBase(job))),
+    paragraphs(await specialist.brief(), toolset === "coder" && (await gatesOnBase(job, specialist))),
   );
   const worktree = await job.worktree();
+  if (toolset === "coder") await job.project.verifier.warm(worktree);
   const tools = [...(await toolsFor(toolset, services, task)), ...(specialist.tools ?? [])];
   const role = { name, prompt: specialist.prompt, tools, ...(output && { output }) };
 
@@ -89,12 +95,22 @@ export async function runSpecialist<Output>(job: Job, specialist: Specialist<Out
 }
 
 /** The check needs this run anyway, and a model should know of a gate that is red before it starts. */
-async function gatesOnBase({ project, baseTree, task }: Job): Promise<string> {
+async function gatesOnBase(
+  { project, baseTree, task }: Job,
+  { role, keepsBehaviour }: Pick<Specialist<unknown>, "role" | "keepsBehaviour">,
+): Promise<string> {
+  await task.progress(`${role}: running the gates on the code as it stands`);
   const lines = [];
   for (const { gate, result } of await project.verifier.survey(baseTree)) {
     const trouble = `already fails: ${oneLine(result.tests.failed.join(", ") || result.problem, 300)}`;
+    if (keepsBehaviour && !result.ok && project.testGates.includes(gate))
+      throw new Error(`Nothing could prove this work: the gate ${gateLabel(gate)} ${trouble}. Mend that first.`);
     if (!result.ok) await task.progress(`The gate ${gate.name} ${trouble}`);
-    lines.push(`\`${gate.command}\`${result.ok ? "" : `, which ${trouble}`}`);
+    const slow =
+      result.ms > SLOW_GATE_MS
+        ? ` (it took ${Math.round(result.ms / 1000)} s, so give it a long timeout, or run a part)`
+        : "";
+    lines.push(`\`${gate.command}\`${slow}${result.ok ? "" : `, which ${trouble}`}`);
   }
   return listed("Gates", lines);
 }
@@ -115,7 +131,7 @@ async function deliver(
     : null;
   const branch = commit && (await job.publish(commit, title));
   await job.attach("patch", await repository.diff(base, tree), "text/x-diff");
-  const files = (await repository.changes(base, tree)).map(({ path }) => job.project.local(path));
+  const files = await job.project.changedPaths(base, tree);
   return {
     text: paragraphs(text, branch ? `The change is on the branch ${branch}.` : ""),
     data: { status: "passed", ...data, base, branch, commit, files, attempts, usage: await usageOf(services, task) },

@@ -38,6 +38,7 @@ const CONFIG_FILE = anyOf(
   /(^|\/)(\.(eslint|prettier)ignore|\.npmrc|\.pnpmfile\.cjs|biome\.jsonc?|[tj]sconfig[\w.-]*\.json|mocha\.opts)$/,
   /(^|\/)(conftest\.py|\.?pytest\.(ini|toml)|tox\.ini|noxfile\.py|\.coveragerc|\.flake8|\.?mypy\.ini|\.?ruff\.toml)$/,
   /(^|\/)(\.cargo\/config(\.toml)?|rust-toolchain(\.toml)?|\.?clippy\.toml|\.?rustfmt\.toml|nextest\.toml|go\.work)$/,
+  /(^|\/)\.?insta\.yaml$/,
 );
 
 /** Files that would be loaded in place of a test runner, or into it. No story needs to add one. */
@@ -131,7 +132,7 @@ const asksForScript = (wording: string, name: string): boolean =>
   wording.split("\n").some((line) => line.includes(name) && /\bscripts?\b/i.test(line));
 
 /** The scripts that these commands run, directly or through one another. */
-function reachedScripts(commands: readonly string[], versions: Record<string, string>[]): Set<string> {
+export function reachedScripts(commands: readonly string[], versions: Record<string, string>[]): Set<string> {
   const known = [...new Set(versions.flatMap(Object.keys))];
   const reached = new Set<string>();
   const pending = [...commands];

@@ -30,7 +30,8 @@ export const isManifest = (path: string): boolean => Object.hasOwn(GATE_KEYS, na
 export const isPlaceholder = (script: unknown): boolean =>
   typeof script !== "string" || /no test specified/.test(script);
 
-function parse(path: string, text: string | undefined): Table | undefined {
+/** Nothing if it is not valid. */
+export function parseManifest(path: string, text: string | undefined): Table | undefined {
   try {
     const table: unknown = (path.endsWith(".json") ? JSON.parse : parseToml)((text ?? "").replace(/^\uFEFF/, ""));
     return typeof table === "object" && table !== null ? (table as Table) : undefined;
@@ -40,7 +41,7 @@ function parse(path: string, text: string | undefined): Table | undefined {
 }
 
 export function scriptsOf(packageJson: string | undefined): Record<string, string> {
-  const scripts = Object.entries(parse("package.json", packageJson)?.scripts ?? {});
+  const scripts = Object.entries(parseManifest("package.json", packageJson)?.scripts ?? {});
   return Object.fromEntries(scripts.filter(([, script]) => typeof script === "string"));
 }
 
@@ -60,7 +61,7 @@ export function gateSettingsChanged(
   to: string,
   scripts: ReadonlySet<string>,
 ): GateSetting[] {
-  const [before, after] = [parse(path, from), parse(path, to)];
+  const [before, after] = [parseManifest(path, from), parseManifest(path, to)];
   if (!before || !after) return [];
   const scriptKeys = path.endsWith(".json") ? [...scripts].flatMap((name) => [name, `pre${name}`, `post${name}`]) : [];
   return [...(GATE_KEYS[nameOf(path)] ?? []), ...[...new Set(scriptKeys)].map((name) => ["scripts", name])]
@@ -74,7 +75,7 @@ export const fillsGap = ({ keys, from }: GateSetting, scripts: ReadonlySet<strin
 
 /** The manifest with these keys set, or removed where the value is nothing. */
 export function withSettings(path: string, text: string, settings: readonly [KeyPath, unknown][]): string {
-  const table = parse(path, text);
+  const table = parseManifest(path, text);
   if (!table || settings.length === 0) return text;
   for (const [keys, value] of settings) {
     const parent = keys.slice(0, -1).reduce((outer, key) => {

@@ -7,7 +7,7 @@ const ASSERTION =
   /\b(assert\w*[!.( ]|expect\(|should[.(]|t\.(is|true|false|equal|ok|deepEqual|throws|Error|Fatal)|raises\()/;
 const NOT_A_STATEMENT = /^\s*(\/\/|#|\*|import\b|from\b|use\b)|\brequire\(/;
 const LOOSENS =
-  /\bexit\s*\(?0|\|\||set \+e|ignore|exclude|skip|xfail|deselect|\boff\b|"\s*:\s*false|script-shell|node-options|\brunner\b|passWithNoTests|pytest_(runtest|collect|session|pyfunc)/i;
+  /\bexit\s*\(?0|\|\||set \+e|ignore|exclude|skip|xfail|deselect|\boff\b|"\s*:\s*false|script-shell|node-options|\brunner\b|passWithNoTests|force_(pass|update)|INSTA_|pytest_(runtest|collect|session|pyfunc)/i;
 
 /** Product code has no business with a test framework's insides. */
 const REACHES_INTO_RUNNER = new RegExp(

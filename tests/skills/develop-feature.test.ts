@@ -139,6 +139,23 @@ test("every role can be a peer's", async () => {
   ]);
 });
 
+test("a peer's finishing work is checked here too", async () => {
+  const spoiling = attempts({ command: "rm src/a.txt", submit: { summary: "Tidier.", metric: "none" } });
+  const peer = await rigWith(spoiling, { workspaces: { app: { gates: { test: "true" } } } });
+  const peers = { other: { url: peer.url, token_env: "PEER_TOKEN", skills: ["refactor"] } };
+  const rig = await specialistRig(SHELL_PROJECT, team(), { ...gates, peers }, { PEER_TOKEN: TOKEN });
+  const { data } = await rig.send({ ...FEATURE, finish_with: ["refactor"] });
+  expect(data.phases.at(-1)).toMatchObject({ status: "rolled back", reason: expect.stringContaining("acceptance") });
+  expect(rig.git("show", `${data.branch}:src/a.txt`)).toBe("a");
+});
+
+test("a refactoring is refused before any model is paid, if the tests already fail", async () => {
+  const rig = await rigWith(silence, { workspaces: { app: { gates: { test: "false" } } } });
+  const task = await rig.send({ skill: "refactor", text: "Tidy up." });
+  expect(task).toMatchObject({ state: "FAILED", reason: expect.stringContaining("(`false`) already fails") });
+  expect(rig.model.requests).toEqual([]);
+});
+
 test("the plan command saves a PRD, and bad input is named", async () => {
   const rig = await rigWith(team());
   const config = ["--config", settingsFile({ root: rig.root, settings: rig.setup.settings }).config];

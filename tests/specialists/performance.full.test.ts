@@ -29,10 +29,11 @@ const ROWS = {
     },
     // This gate saves a third build of criterion.
     workspace: { setup: "cargo fetch", gates: { test: "rustc --test src/lib.rs -o ~/tests && ~/tests" } },
-    profile: "bench --bench distinct -- --profile-time 1",
+    target: "distinct ^dist",
+    profile: "bench --bench distinct -- --profile-time 1 ^dist",
     benchmark: {
       "benches/distinct.rs":
-        'use criterion::*;\nfn run(c: &mut Criterion) {\n    let values: Vec<u64> = (0..5000).collect();\n    c.bench_function("distinct", |b| b.iter(|| shop::distinct(black_box(&values))));\n}\ncriterion_group!(all, run);\ncriterion_main!(all);\n',
+        'use criterion::*;\nfn run(c: &mut Criterion) {\n    let values: Vec<u64> = (0..5000).collect();\n    c.bench_function("distinct", |b| b.iter(|| shop::distinct(black_box(&values))));\n    c.bench_function("other", |_| panic!());\n}\ncriterion_group!(all, run);\ncriterion_main!(all);\n',
     },
   },
   python: {
@@ -68,6 +69,7 @@ async function rigFor(id, script, settings = {}, more = {}) {
 const claim = (id, name = "distinct") => ({
   summary: "Ten times as fast.",
   profile: ROWS[id].profile,
+  benchmark: ROWS[id].target,
   hotspots: [{ file: ROWS[id].project.file, function: name, advice: "Use a set." }],
 });
 
@@ -103,6 +105,11 @@ test("a patch that claims a gain and has none is dropped", SLOW, async () => {
   expect(data).toMatchObject({ patch: "dropped", branch: null, files: [] });
   expect(data.hotspots[0].percent).toBeGreaterThan(0);
   expect(text).not.toContain("Ten times");
+});
+
+test("finding nothing to mend needs no benchmark", async () => {
+  const rig = await rigFor("npm", attempts({ submit: { summary: "Nothing to gain.", hotspots: [] } }));
+  expect((await rig.passing({ skill: "tune-performance" })).data).toMatchObject({ patch: "none", timings: [] });
 });
 
 test("compile time is profiled by crate, and a regression against the history fails the task", SLOW, async () => {

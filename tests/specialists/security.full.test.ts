@@ -182,14 +182,16 @@ test("a fix must be made, and must come with a test that fails without it", asyn
   const submit = { summary: "Mended.", findings: [{ ...finding(npm.file, lineOf(npm)), fixed: true }] };
   const script = attempts(
     { submit },
+    { files: edited(npm, ["eval(text);", "eval(text); // oxlint-disable-line"]), submit },
     { files: edited(npm, ["eval(", "JSON.parse("]), submit },
     { files: { [npm.testFile]: npm.test("runs no code", 'assert.throws(() => shop.parse("1 + 1"));') }, submit },
   );
   const rig = await specialistRig(npmFiles, script, {
+    implement: { max_attempts: 4 },
     specialists: { advisories: { npm: await serving(200, {}) }, scanner_network: true },
   });
   const { data } = await rig.passing({ skill: "audit-security", patch: true, fail_on: "medium" });
-  expect(rig.refusals()).toEqual(containing("no code changed", "No test fails without your fix"));
+  expect(rig.refusals()).toEqual(containing("no code changed", "hides code", "No test fails without your fix"));
   expect(data.findings.map(({ fixed }) => fixed)).toEqual([true, true]);
   expect(rig.git("show", `${data.branch}:${npm.file}`)).toContain("JSON.parse");
 });

@@ -2,12 +2,12 @@ import { posix } from "node:path";
 import { InputError } from "../../base/errors.ts";
 import type { SkillResult } from "../../tasks/skill.ts";
 import type { ChangedFile } from "../../verify/bar.ts";
-import { excerpt } from "../../verify/excerpt.ts";
 import type { Job, JobInput } from "../job.ts";
 import { describeGates } from "../project.ts";
 import { listed, paragraphs } from "../prose.ts";
 import { codeOf } from "../source-text.ts";
 import { type Judgement, runSpecialist, type Work } from "../specialist.ts";
+import { buildDocs, describeBuild } from "./builds.ts";
 import { type ExampleResult, runNewExamples } from "./examples.ts";
 import PROMPT from "./prompt.md?raw";
 
@@ -18,9 +18,8 @@ export interface DocsInput extends JobInput {
 }
 
 const PAGE =
-  /\.(mdx?|markdown|rst|adoc)$|(^|\/)(README|CHANGELOG|CHANGES|NEWS|CONTRIBUTING)(\.txt)?$|^docs?\/.*\.(txt|svg|png|jpe?g|gif)$/i;
+  /\.(mdx?|markdown|rst|adoc)$|(^|\/)(README|CHANGELOG|CHANGES|NEWS|CONTRIBUTING)(\.txt)?$|^mkdocs\.yml$|^docs?\/.*\.(txt|svg|png|jpe?g|gif)$/i;
 const MOST_COMMITS = 500;
-const STRICT_RUSTDOC = "-D rustdoc::broken_intra_doc_links";
 
 export function run(job: Job<DocsInput>): Promise<SkillResult> {
   const { audience, since } = job.input;
@@ -94,22 +93,10 @@ async function check(job: Job, { tree, text }: Work<unknown>): Promise<Judgement
   const verdict = await project.verifyStrictly(baseTree, tree);
   if (!verdict.ok) return { problem: verdict.reason };
 
-  const builds = [];
-  for (const command of project.toolchains.flatMap(({ docsBuild }) => docsBuild(project.facts) ?? [])) {
-    const build = (side: string, strict: string): Promise<{ exitCode: number; output: string }> =>
-      project.inLab(side, (lab) => lab.shell(command, { env: { STRICT_RUSTDOC: strict } }));
-    let built = await build(tree, STRICT_RUSTDOC);
-    // Links that were already broken are not this change's fault.
-    if (
-      built.exitCode !== 0 &&
-      command.includes("STRICT_RUSTDOC") &&
-      (await build(baseTree, STRICT_RUSTDOC)).exitCode !== 0
-    )
-      built = await build(tree, "");
-    if (built.exitCode !== 0) return { problem: `The docs don't build.\n${excerpt(built.output)}` };
-    builds.push(command.replace(/^\w+="\$\w+" /, ""));
-  }
+  const builds = await buildDocs(job, tree);
+  if (typeof builds === "string") return { problem: builds };
 
+  await job.task.progress("documenter: running the new examples");
   const examples = await runNewExamples(project, tree, files);
   const having = (status: ExampleResult["status"]): string[] =>
     examples
@@ -120,7 +107,8 @@ async function check(job: Job, { tree, text }: Work<unknown>): Promise<Judgement
     text: paragraphs(
       text,
       `No code changed. ${describeGates(verdict.findings)}`,
-      `${builds.length > 0 ? `The docs build: ${builds.map((command) => `\`${command}\``).join(", ")}.` : "The project has no docs build."} New examples that ran: ${having("passed").length}.`,
+      builds.map(describeBuild).join("\n") || "The project has no docs build.",
+      `New examples that ran: ${having("passed").length}.`,
       listed("Examples that were not run", having("not run")),
     ),
     data: { builds, examples },

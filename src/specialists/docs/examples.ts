@@ -4,7 +4,7 @@ import { excerpt } from "../../verify/excerpt.ts";
 import { asDocTest } from "../../verify/rust-source.ts";
 import type { Project } from "../project.ts";
 
-export interface Example {
+interface Example {
   file: string;
   /** The words after the fence. */
   info: string;
@@ -20,23 +20,41 @@ export interface ExampleResult {
 }
 
 const NAME = "codetether_example";
-const NODE = (extension: string): [string, string] => [`${NAME}.${extension}`, `node ${NAME}.${extension}`];
+/** Prints the first program here that runs TypeScript. */
+const FIND_TYPESCRIPT =
+  'command -v tsx || command -v vite-node || command -v jiti || { node -e "process.exit(+!process.features.typescript)" && echo node; }';
 
 /** Where an example is saved, and what runs it. */
 function runnerFor(language: string, code: string): [path: string, command: string] | undefined {
-  if (/^(js|javascript|mjs|cjs)$/.test(language)) return NODE(/\brequire\(/.test(code) ? "cjs" : "mjs");
+  const saved = (extension: string, program: string): [string, string] => [
+    `${NAME}.${extension}`,
+    `${program} ${NAME}.${extension}`,
+  ];
+  if (/^(js|javascript|mjs|cjs)$/.test(language)) return saved(/\brequire\(/.test(code) ? "cjs" : "mjs", "node");
+  if (/^(ts|typescript)$/.test(language)) return saved("mts", `"$(${FIND_TYPESCRIPT})"`);
   if (/^(py|python3?|pycon)$/.test(language))
-    return /^\s*>>> /m.test(code)
-      ? [`${NAME}.txt`, `python3 -m doctest ${NAME}.txt`]
-      : [`${NAME}.py`, `python3 ${NAME}.py`];
-  if (/^(sh|bash|shell)$/.test(language)) return [`${NAME}.sh`, `bash -eo pipefail ${NAME}.sh`];
+    return /^\s*>>> /m.test(code) ? saved("txt", "python3 -m doctest") : saved("py", "python3");
+  if (/^(sh|bash|shell)$/.test(language)) return saved("sh", "bash -eo pipefail");
   return language === "go" ? [`${NAME}/main.go`, `go run ./${NAME}`] : undefined;
+}
+
+const unindented = (code: string, indent: string): string => code.replace(new RegExp(`^${indent}`, "gm"), "");
+
+/** The code blocks of a reStructuredText page. One with the option `:class: ignore` counts as marked so. */
+function directivesIn(file: string, lines: readonly string[]): Example[] {
+  const directive = /^( *)\.\. (?:code-block|code|sourcecode):: *(\w+) *\n((?:\1 +:.*\n)*)((?:\1 +\S.*\n| *\n)+)/gm;
+  return [...`${lines.join("\n")}\n`.matchAll(directive)].map(([, , language = "", options = "", body = ""]) => ({
+    file,
+    info: language.toLowerCase() + (/\bignore\b/.test(options) ? ",ignore" : ""),
+    code: `${unindented(body, /^ +(?=\S)/m.exec(body)?.[0] ?? "").trim()}\n`,
+  }));
 }
 
 /** The fenced blocks of a page, or of a source file's comments. */
 function examplesIn(file: string, text: string): Example[] {
   const isRust = file.endsWith(".rs");
   const lines = text.split(/\r?\n/);
+  if (file.endsWith(".rst")) return directivesIn(file, lines);
   const comment = isRust ? /^\s*\/\/[/!] ?(.*)/ : /^\s*(?:\*|\/\/) ?(.*)/;
   const prose = /\.(mdx?|markdown|py)$/i.test(file) ? lines : lines.flatMap((line) => comment.exec(line)?.[1] ?? []);
   return [...prose.join("\n").matchAll(/^([ \t]*)(```+|~~~+)(.*)\n([\s\S]*?)^[ \t]*\2[ \t]*$/gm)].map(
@@ -46,7 +64,7 @@ function examplesIn(file: string, text: string): Example[] {
       return {
         file,
         info: isPlainRust ? `rust,${info}` : info,
-        code: code.replace(new RegExp(`^${indent}`, "gm"), ""),
+        code: unindented(code, indent),
       };
     },
   );
@@ -89,10 +107,12 @@ async function runExample(project: Project, tree: string, { file, info, code }: 
   const withFile = (path: string, text: string): Promise<string> =>
     repository.edit(tree, new Map([[repository.prefix + path, text]]));
   const runner = runnerFor(language, code);
-  if (!runner && !/^(rust|rs|ts|typescript|[jt]sx)$/.test(language)) return undefined;
+  if (!runner && !/^(rust|rs|[jt]sx)$/.test(language)) return undefined;
   if (marks.includes("ignore")) return { status: "not run", output: "It is marked ignore." };
+  if (runner?.[0].endsWith(".mts") && (await runIn(project, tree, FIND_TYPESCRIPT)).status === "failed")
+    return { status: "not run", output: "Nothing here runs TypeScript. Fix: npm install -D tsx" };
   if (runner) return runIn(project, await withFile(runner[0], code), runner[1]);
-  if (!language.startsWith("r")) return { status: "not run", output: "Only plain JavaScript is run." };
+  if (!language.startsWith("r")) return { status: "not run", output: "JSX is not run." };
 
   // As a doc test of the nearest library, which works even where its Cargo.toml turns those off.
   for (let folder = posix.dirname(file); ; folder = posix.dirname(folder)) {

@@ -1,6 +1,12 @@
 import { gateLabel } from "../../verify/trial.ts";
 import type { Job } from "../job.ts";
-import { describeCoverage, describeDuplication, measureCoverage, measureDuplication } from "../metrics.ts";
+import {
+  compareDuplication,
+  describeCoverage,
+  describeDuplication,
+  describeGaps,
+  measureCoverage,
+} from "../metrics.ts";
 import type { Plan } from "../plan/plan.ts";
 import { describeGates } from "../project.ts";
 import { paragraphs } from "../prose.ts";
@@ -15,6 +21,8 @@ export interface Assessment {
   isRepetitive?: boolean;
 }
 
+const UNPROVEN = "No test fails without the feature, so nothing shows that it works. The acceptance tests must stay.";
+
 /** The code with the tester's files on top. */
 export async function withAcceptanceTests({ repository }: Job, { commit, tests }: Built): Promise<string> {
   const added = await repository.changes(tests.from, tests.tree);
@@ -28,7 +36,7 @@ export async function withAcceptanceTests({ repository }: Job, { commit, tests }
 
 /** Judges the feature as a whole, since steps that passed apart may not pass together. */
 export async function assess(job: Job, plan: Plan, commit: string): Promise<Assessment> {
-  const { project, repository, baseTree, services } = job;
+  const { project, repository, baseTree, services, task } = job;
   const tree = await repository.treeOf(commit);
   const red = (await project.verifier.survey(tree)).find(({ result }) => !result.ok);
   const wording = plan.steps.flatMap(({ criteria }) => criteria).join("\n");
@@ -36,22 +44,24 @@ export async function assess(job: Job, plan: Plan, commit: string): Promise<Asse
     ? { ok: false as const, reason: `The gate ${gateLabel(red.gate)} fails.\n${red.result.problem}` }
     : await project.verifier.verify({ base: baseTree, tree, bookkeeping: [] }, { steps: [], wording, mayChange: [] });
   if (!verdict.ok) return { text: verdict.reason, problem: verdict.reason };
+  if (verdict.findings.redToGreen.length === 0) return { text: UNPROVEN, problem: UNPROVEN };
 
-  const files = (await repository.changes(baseTree, tree)).map(({ path }) => project.local(path));
+  const files = await project.changedPaths(baseTree, tree);
+  await task.progress("assess: measuring coverage");
   const coverage = await measureCoverage(project, tree, files.join(" "));
-  const [before, after] = [
-    await measureDuplication(project, baseTree, files),
-    await measureDuplication(project, tree, files),
-  ];
+  await task.progress("assess: measuring duplication");
+  const [before, after] = await compareDuplication(project, baseTree, tree, files);
   const added = before.status === "ran" && after.status === "ran" ? after.lines - before.lines : undefined;
   const most = services.settings.specialists.max_new_duplicated_lines;
-  const duplication = added === undefined || added > most ? describeDuplication(after) : "";
+  const isRepetitive = added !== undefined && added > most;
+  const isPlain = added !== undefined && !isRepetitive && after.status === "ran" && after.notRun.length === 0;
   return {
     text: paragraphs(
       describeGates(verdict.findings),
       `Coverage: ${describeCoverage(coverage)}`,
+      describeGaps(coverage, files),
       added !== undefined && `New duplicated lines: ${Math.max(0, added)}, of the ${most} allowed.`,
-      duplication,
+      !isPlain && describeDuplication(after),
     ),
     data: {
       gates: verdict.findings.gates,
@@ -59,6 +69,6 @@ export async function assess(job: Job, plan: Plan, commit: string): Promise<Asse
       coverage,
       newDuplicatedLines: added ?? null,
     },
-    isRepetitive: added !== undefined && added > most,
+    isRepetitive,
   };
 }

@@ -1,6 +1,5 @@
-import { posix } from "node:path";
 import { isDeepStrictEqual } from "node:util";
-import { parse as parseToml } from "smol-toml";
+import { isManifest, parseManifest } from "../../verify/manifests.ts";
 import { lacking } from "../../verify/test-reports.ts";
 import type { Repository } from "../../workspace/repository.ts";
 import { maskedCode } from "../source-text.ts";
@@ -11,11 +10,6 @@ const DEPENDENCY_FILE =
   /(^|\/)(package-lock\.json|pnpm-(lock|workspace)\.yaml|yarn\.lock|\.npmrc|\.yarnrc\.yml|Cargo\.lock|\.cargo\/config(\.toml)?|go\.(mod|sum|work)|requirements[^/]*\.txt|setup\.(py|cfg)|(uv|poetry)\.lock|Pipfile(\.lock)?|\.gitmodules)$/;
 const DEPENDENCY_KEY =
   /dependenc|^(overrides|resolutions|patch|replace|requires|sources?|(pre|post)?install|prepare)$/i;
-const READERS: Record<string, (text: string) => unknown> = {
-  "package.json": JSON.parse,
-  "Cargo.toml": parseToml,
-  "pyproject.toml": parseToml,
-};
 
 /** Every part of a manifest that names dependencies or runs when they are installed, at any depth. */
 function dependenciesIn(value: unknown): unknown[] {
@@ -26,14 +20,9 @@ function dependenciesIn(value: unknown): unknown[] {
 }
 
 function changesDependencies(path: string, sides: readonly string[]): boolean {
-  const read = READERS[posix.basename(path)];
-  if (!read) return DEPENDENCY_FILE.test(path);
-  try {
-    const [before, after] = sides.map((text) => (text ? dependenciesIn(read(text)) : []));
-    return !isDeepStrictEqual(before, after);
-  } catch {
-    return true;
-  }
+  if (!isManifest(path)) return DEPENDENCY_FILE.test(path);
+  const [before, after] = sides.map((text) => (text ? parseManifest(path, text) : {}));
+  return !before || !after || !isDeepStrictEqual(dependenciesIn(before), dependenciesIn(after));
 }
 
 function unsafeLines(path: string, text: string): string[] {

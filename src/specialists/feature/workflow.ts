@@ -147,7 +147,7 @@ class Workflow {
     await this.#record({ name: "implement", status: "passed" }, paragraphs(...built.reports));
 
     for (let round = 1; ; round++) {
-      await job.task.progress("Assessing the code against the tester's tests");
+      await job.task.progress("assess: running the tester's tests on the code");
       const name = round === 1 ? "assess" : `assess-${round}`;
       const assessment = await job.once(name, () => assess(job, plan, this.#tip));
       const { problem, text, data } = assessment;
@@ -176,22 +176,26 @@ class Workflow {
 
   async #finish(plan: Plan, name: string, input: object): Promise<void> {
     const { repository, project, base } = this.job;
-    const files = (await repository.changes(base, this.#tip)).map(({ path }) => project.local(path));
+    const files = await project.changedPaths(base, this.#tip);
     const text = paragraphs(FINISHING[name]?.ask, `${plan.title}: ${plan.summary}`, listed("Its files", files));
     const work = await this.#team.call(`finish/${name}`, this.#tip, name, {
       text,
       ...FINISHING[name]?.input,
       ...input,
     });
-    const isChanged = !work.failure && work.tree !== (await repository.treeOf(this.#tip));
-    const commit = isChanged
+    const from = await repository.treeOf(this.#tip);
+    const isChanged = !work.failure && work.tree !== from;
+    // A peer's word is no proof. For a role that ran here, every result is known already.
+    const verdict = isChanged ? await project.verifyStrictly(from, work.tree) : undefined;
+    const refusal = verdict?.ok === false ? verdict.reason : undefined;
+    const commit = verdict?.ok
       ? await this.#commit(`finish/${name}`, work.tree, `${plan.title}: ${name}`, work.text)
       : this.#tip;
-    const reason = work.failure ?? (await this.#clear(name, commit));
+    const reason = work.failure ?? (refusal && oneLine(refusal, 300)) ?? (await this.#clear(name, commit));
     if (!reason) this.#tip = commit;
     await this.#record(
       { name, status: reason ? "rolled back" : "passed", data: work.data, ...(reason && { reason }) },
-      work.text,
+      refusal ?? work.text,
     );
   }
 

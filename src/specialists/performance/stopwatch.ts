@@ -1,6 +1,7 @@
 import { excerpt } from "../../verify/excerpt.ts";
+import { copyCompiledCrates } from "../../workspace/compiled-crates.ts";
 import type { Job } from "../job.ts";
-import type { Lab, NotRun, Reading } from "../lab.ts";
+import type { Lab, LabRun, NotRun, Reading } from "../lab.ts";
 import type { Hotspot, Timings, Toolchain } from "../toolchains/toolchain.ts";
 import { ROUNDS } from "./comparison.ts";
 
@@ -14,8 +15,10 @@ export class Stopwatch {
     private readonly goal: Goal,
   ) {}
 
-  profile(lab: Lab, target: string): Promise<Reading<Hotspot[]>> {
-    const { profile, buildProfile = profile } = this.toolchain;
+  async profile(lab: Lab, target: string): Promise<Reading<Hotspot[]>> {
+    const { profile, buildProfile = profile, profiling } = this.toolchain;
+    if (this.goal === "run-time" && !target.trim())
+      return { status: "not run", tool: profile.name, reason: "It was given no target.", fix: `give it ${profiling}` };
     return lab.read(this.goal === "run-time" ? profile : buildProfile, { env: { TARGET: target } });
   }
 
@@ -26,8 +29,24 @@ export class Stopwatch {
     return project.labIn(await repository.cleanWorktree(`timing-${side}`, commit, { signal: task.signal }));
   }
 
-  /** Times each lab once a round, in an order that turns about, so that a drifting machine favours none. */
-  async interleave(labs: readonly Lab[], target: string): Promise<Timings[][] | (NotRun & { side: number })> {
+  /**
+   * Times each lab once a round, in an order that turns about, so that a drifting machine favours none. `limit` is for
+   * one run of a benchmark that is already built.
+   */
+  async interleave(
+    labs: readonly Lab[],
+    target: string,
+    limit?: LabRun["limit"],
+  ): Promise<Timings[][] | (NotRun & { side: number })> {
+    const { benchmarkBuild } = this.toolchain;
+    if (benchmarkBuild && this.goal === "run-time") {
+      await this.job.task.progress("performance: building the benchmark");
+      // The first round reports a build that fails.
+      for (const lab of labs) {
+        await copyCompiledCrates((labs[0] ?? lab).checkout, lab.checkout, this.job.task.signal);
+        await lab.shell(benchmarkBuild, { env: { TARGET: target } });
+      }
+    }
     const sides = labs.map((lab, side) => ({ lab, side, rounds: [] as Timings[] }));
     for (let round = 1; round <= ROUNDS; round++) {
       await this.job.task.progress(`performance: timing, round ${round} of ${ROUNDS}`, {
@@ -35,7 +54,7 @@ export class Stopwatch {
         total: ROUNDS,
       });
       for (const { lab, side, rounds } of round % 2 ? sides : sides.toReversed()) {
-        const reading = await this.#time(lab, target);
+        const reading = await this.#time(lab, { env: { TARGET: target }, limit });
         if (reading.status !== "ran") return { ...reading, side };
         rounds.push(reading.value);
       }
@@ -43,9 +62,9 @@ export class Stopwatch {
     return sides.map(({ rounds }) => rounds);
   }
 
-  async #time(lab: Lab, target: string): Promise<Reading<Timings>> {
+  async #time(lab: Lab, how: LabRun): Promise<Reading<Timings>> {
     const { benchmark, cleanBuild = "" } = this.toolchain;
-    if (this.goal === "run-time") return lab.read(benchmark, { env: { TARGET: target } });
+    if (this.goal === "run-time") return lab.read(benchmark, how);
     const { exitCode, output, durationMs } = await lab.shell(cleanBuild);
     if (exitCode !== 0) return { status: "not run", tool: "The build", reason: excerpt(output), fix: "mend the build" };
     return { status: "ran", tool: "The build", value: { "clean build": durationMs * 1e6 } };

@@ -16,6 +16,7 @@ import {
   describeTime,
   type HistoryEntry,
   median,
+  ROUNDS,
   regressionsIn,
   samplesOf,
 } from "./comparison.ts";
@@ -36,7 +37,7 @@ const output = z.object({
     .string()
     .regex(/^(?!-)/, "expected a target, not a flag")
     .default("")
-    .describe("The benchmark's target. Default: all of them."),
+    .describe("The benchmark's target. Default: all of them, or none if nothing changed."),
   hotspots: z
     .array(z.object({ file: words, function: words.optional(), advice: words }))
     .max(50)
@@ -78,6 +79,7 @@ export async function run(job: Job<TuneInput>): Promise<SkillResult> {
     title: "Speed it up",
     prompt: PROMPT,
     toolset: "coder",
+    keepsBehaviour: true,
     tools: [profile],
     output,
     brief: async () =>
@@ -149,16 +151,21 @@ async function check(
   const oldTree = await repository.edit(baseTree, new Map(shared.map(({ path, after }) => [path, after])));
   const hasPatch = oldTree !== tree;
   const oldLab = await stopwatch.labFor(0, oldTree);
-  const profile = await stopwatch.profile(oldLab, claim.profile);
-  const timed = await stopwatch.interleave(
-    hasPatch ? [oldLab, await stopwatch.labFor(1, tree)] : [oldLab],
-    claim.benchmark,
-  );
+  const labs = hasPatch ? [oldLab, await stopwatch.labFor(1, tree)] : [oldLab];
+  const hasNothingToTime = tree === baseTree && !claim.benchmark && input.history.length === 0;
+  const limit = {
+    ms: project.limits.timeoutMs / ROUNDS,
+    fix: "name a target that runs only the benchmarks that matter",
+  };
+  const timed = hasNothingToTime ? [] : await stopwatch.interleave(labs, claim.benchmark, limit);
   if (!Array.isArray(timed))
     return {
       problem: `On the ${timed.side === 0 ? "old code, with your benchmark" : "new code"}: ${describeNotRun(timed)}`,
     };
 
+  // Last, since the target is the model's own command line, and could slow the old side down.
+  await job.task.progress("performance: profiling the old code");
+  const profile = await stopwatch.profile(oldLab, claim.profile);
   const [before = [], after = []] = timed;
   const benchmarks = Object.keys(after[0] ?? {}).map((name) =>
     compare(name, samplesOf(before, name), samplesOf(after, name)),

@@ -1,10 +1,10 @@
 import * as z from "zod";
 import type { SkillResult } from "../../tasks/skill.ts";
+import { evasionsIn } from "../evasions.ts";
 import type { Job, JobInput } from "../job.ts";
 import { describeNotRun } from "../lab.ts";
 import {
-  type Complexity,
-  type Duplication,
+  compareDuplication,
   describeComplexity,
   describeDuplication,
   measureComplexity,
@@ -26,14 +26,6 @@ const output = z.object({
   metric: z.enum(["complexity", "duplication", "none"]),
 });
 
-const measure = (
-  { project }: Job,
-  metric: Metric,
-  tree: string,
-  files?: string[],
-): Promise<Complexity | Duplication> =>
-  metric === "complexity" ? measureComplexity(project, tree, files) : measureDuplication(project, tree, files);
-
 export function run(job: Job<RefactorInput>): Promise<SkillResult> {
   const { project, baseTree, input } = job;
   project.demandTests();
@@ -42,11 +34,18 @@ export function run(job: Job<RefactorInput>): Promise<SkillResult> {
     title: "Refactor",
     prompt: PROMPT,
     toolset: "coder",
+    keepsBehaviour: true,
     output,
     async brief() {
       const request = await job.request(input.metric && `Lower the ${input.metric} where it is worst.`);
-      const complexity = input.metric === "duplication" ? undefined : await measureComplexity(project, baseTree);
-      const duplication = input.metric === "complexity" ? undefined : await measureDuplication(project, baseTree);
+      await job.task.progress("refactorer: measuring the code");
+      const named = await job.namedSources();
+      const complexity =
+        input.metric === "duplication"
+          ? undefined
+          : await measureComplexity(project, baseTree, named.length > 0 ? named : undefined);
+      const duplication =
+        input.metric === "complexity" ? undefined : await measureDuplication(project, baseTree, named);
       const chosen = input.metric && (complexity ?? duplication);
       if (chosen?.status === "not run")
         throw new Error(`The ${input.metric} can't be measured. ${describeNotRun(chosen)}`);
@@ -78,8 +77,13 @@ async function check(
     data: { diff, metric },
   });
   if (name === "none") return accepted("", null);
-  const files = (await repository.changes(baseTree, tree)).map(({ path }) => project.local(path));
-  const [before, after] = [await measure(job, name, baseTree, files), await measure(job, name, tree, files)];
+  const evasions = evasionsIn(project, await project.changed(baseTree, tree));
+  if (evasions) return { problem: evasions };
+  const files = await project.changedPaths(baseTree, tree);
+  const [before, after] =
+    name === "duplication"
+      ? await compareDuplication(project, baseTree, tree, files)
+      : [await measureComplexity(project, baseTree, files), await measureComplexity(project, tree, files)];
   if (before.status !== "ran") return accepted(describeNotRun(before), { name, ...before });
   if (after.status !== "ran") return { problem: describeNotRun(after) };
   const [from = 0, to = 0] = [before, after].map((side) => ("score" in side ? side.score : side.lines));

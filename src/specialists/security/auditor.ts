@@ -1,6 +1,7 @@
 import { posix } from "node:path";
 import * as z from "zod";
 import type { SkillResult } from "../../tasks/skill.ts";
+import { evasionsIn } from "../evasions.ts";
 import type { Job, JobInput } from "../job.ts";
 import { missingPlaces } from "../places.ts";
 import { describeGates, isProductSource } from "../project.ts";
@@ -89,29 +90,38 @@ async function check(
   const reviewed = claim.findings.map(
     (finding): Finding => ({ ...finding, file: posix.normalize(finding.file), source: "review" }),
   );
-  const changed = (await project.changed(baseTree, tree))
-    .filter((file) => !isScaffolding(file))
-    .map(({ path }) => project.local(path));
+  const files = await project.changed(baseTree, tree);
+  const changed = files.filter((file) => !isScaffolding(file)).map(({ path }) => project.local(path));
   const problems = [
     ...(await missingPlaces(project, baseTree, reviewed)),
-    ...(changed.length > 0
-      ? []
-      : reviewed.filter(({ fixed }) => fixed).map(({ title }) => `"${title}" is marked fixed, but no code changed.`)),
+    ...reviewed
+      .filter(({ fixed, file }) => fixed && !changed.includes(file))
+      .map(
+        ({ title, file }) => `"${title}" is marked fixed, but no code changed in ${file}. Place it where it is mended.`,
+      ),
   ];
   if (problems.length > 0) return { problem: listed("Some findings don't hold", problems) };
   if (tree === baseTree)
     return report(job, { ...scanned, findings: [...reviewed, ...scanned.findings] }, claim.summary);
 
+  const evasions = evasionsIn(project, files);
+  if (evasions) return { problem: evasions };
   const verdict = await project.verifyStrictly(baseTree, tree);
   if (!verdict.ok) return { problem: verdict.reason };
   const { redToGreen } = verdict.findings;
   if (changed.some(isProductSource) && redToGreen.length === 0)
     return { problem: "No test fails without your fix, so nothing shows that it works. Add one that the gates run." };
   const after = await scan(job, tree);
-  const isGone = ({ source, rule, file }: Finding): boolean =>
-    after.scans.some(({ tool, status }) => tool === source && status === "ran") &&
-    !after.findings.some((other) => other.rule === rule && other.file === file);
-  const findings = [...reviewed, ...scanned.findings.map((finding) => ({ ...finding, fixed: isGone(finding) }))];
+  const isAmong = (others: readonly Finding[], { rule, file }: Finding): boolean =>
+    others.some((other) => other.rule === rule && other.file === file);
+  const isGone = (finding: Finding): boolean =>
+    after.scans.some(({ tool, status }) => tool === finding.source && status === "ran") &&
+    !isAmong(after.findings, finding);
+  const findings = [
+    ...reviewed,
+    ...scanned.findings.map((finding) => ({ ...finding, fixed: isGone(finding) })),
+    ...after.findings.filter((finding) => !isAmong(scanned.findings, finding)),
+  ];
   return report(
     job,
     { ...scanned, findings },

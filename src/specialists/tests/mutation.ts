@@ -15,8 +15,11 @@ export interface Break extends Covered, Omit<Mutant, "source"> {
   caught: boolean;
 }
 
-/** A break may make a loop endless. */
-const timeLimit = (usualMs: number): number => 20_000 + 5 * usualMs;
+/** A break may make a loop endless. It also has the code compiled again, as only the gates' first runs did. */
+async function timeLimit({ project, baseTree }: Job, tree: string): Promise<number> {
+  const runs = [...(await project.verifier.survey(baseTree)), ...(await project.verifier.survey(tree))];
+  return 20_000 + 5 * Math.max(...runs.map(({ result }) => result.ms));
+}
 
 /** Breaks the functions in turn, and sees whether the new tests notice. Breaks that don't compile are left out. */
 export async function tryBreaks(
@@ -24,7 +27,6 @@ export async function tryBreaks(
   tree: string,
   covers: readonly Covered[],
   newTests: readonly string[],
-  usualMs: number,
 ): Promise<Break[]> {
   const { project, repository, task } = job;
   const queues = [];
@@ -37,13 +39,15 @@ export async function tryBreaks(
 
   function verdictOn({ ok, tests, timedOut }: CheckResult): "caught" | "missed" | "unbuilt" {
     const failed = lacking(tests.failed, tests.unloaded);
-    if (timedOut || failed.some((name) => newTests.includes(name))) return "caught";
+    if (failed.some((name) => newTests.includes(name))) return "caught";
     if (newTests.length === 0) return ok ? "missed" : "caught";
+    if (lacking(newTests, tests.passed).length === 0) return "missed";
     // An old test that crashes may keep the new ones from running.
-    return lacking(newTests, tests.passed).length === 0 ? "missed" : "unbuilt";
+    return timedOut ? "caught" : "unbuilt";
   }
 
   const wanted = job.services.settings.specialists.mutants;
+  const timeoutMs = await timeLimit(job, tree);
   const breaks: Break[] = [];
   for (const { source, turn: _, ...mutant } of queues
     .flat()
@@ -54,7 +58,7 @@ export async function tryBreaks(
     const broken = await repository.edit(tree, new Map([[repository.prefix + mutant.file, source]]));
     const verdicts = [];
     for (const gate of project.testGates)
-      verdicts.push(verdictOn(await project.verifier.rerun(broken, gate, timeLimit(usualMs))));
+      verdicts.push(verdictOn(await project.verifier.rerun(broken, gate, timeoutMs)));
     if (verdicts.some((verdict) => verdict !== "unbuilt"))
       breaks.push({ ...mutant, caught: verdicts.includes("caught") });
   }

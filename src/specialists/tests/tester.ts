@@ -8,6 +8,7 @@ import {
   type Coverage,
   describeCoverage,
   describeDuplication,
+  describeGaps,
   measureCoverage,
   measureDuplication,
 } from "../metrics.ts";
@@ -67,13 +68,15 @@ export function run(job: Job<TestsInput>): Promise<SkillResult> {
       await job.task.progress("tester: measuring coverage");
       const coverage = await coverageBefore();
       const gaps = coverage.status === "ran" ? coverage.files : [];
-      const named = (await project.paths(baseTree)).filter((path) => isProductSource(path) && job.text.includes(path));
+      const named = await job.namedSources();
       const patterns = await patternsFor(job, named.length > 0 ? named : gaps.map(({ file }) => file));
-      const uncovered = listed(
-        "Lines that no test runs",
-        gaps.map(({ file, uncovered }) => `${file}: ${uncovered}`),
+      return paragraphs(
+        request,
+        ...styles,
+        `Coverage now: ${describeCoverage(coverage)}`,
+        describeGaps(coverage),
+        ...patterns,
       );
-      return paragraphs(request, ...styles, `Coverage now: ${describeCoverage(coverage)}`, uncovered, ...patterns);
     },
     check: async (work) => check(job, work, await coverageBefore()),
   });
@@ -111,19 +114,18 @@ async function check(
   const newTests = lacking(passed, await passedOn(baseTree));
   if (passed.length > 0 && newTests.length === 0)
     return { problem: "The gates run no new test. Put your tests where they do." };
-  let usualMs = 0;
   for (const gate of project.testGates) {
-    const { ok, problem, ms } = await project.verifier.rerun(tree, gate);
+    const { ok, problem } = await project.verifier.rerun(tree, gate);
     if (!ok || problem)
       return {
         problem: `The gate ${gateLabel(gate)} passed, then failed when it was run again. Make the tests repeatable.\n${problem}`,
       };
-    usualMs += ms;
   }
-  const breaks = await tryBreaks(job, tree, claim.covers, newTests, usualMs);
+  const breaks = await tryBreaks(job, tree, claim.covers, newTests);
   const weakness = weaknessIn(breaks);
   if (weakness) return { problem: weakness };
 
+  await job.task.progress("tester: measuring coverage and duplication");
   const after = await measureCoverage(project, tree, job.text);
   const duplication = await measureDuplication(
     project,

@@ -14,6 +14,7 @@ export function lcov(report: string): LineHits {
     if (name === undefined) mark(hits, file, Number(line), count !== "0");
     else file = posix.normalize(name);
   }
+  if (hits.size === 0) throw new Error("Its report names no line.");
   return hits;
 }
 

@@ -1,17 +1,29 @@
 /** An outside program that a check runs in the sandbox. */
-export interface Tool<Value> {
+export interface Program {
   name: string;
   /** How to get it. */
   fix: string;
   /** Exits with 0 if it is installed. */
   probe: string;
-  /** Bash that leaves a report in `$REPORT`, and anything else in the folder `$OUT`. Its exit code is not looked at. */
+  /** Bash, which may write in the folder `$OUT`. */
   command: string;
+}
+
+/** A program whose command leaves a report in `$REPORT`. The report counts, and not the exit code. */
+export interface Tool<Value> extends Program {
   /** Throws unless the report shows that the tool did its work. */
   read(report: string): Value;
   /** It runs on a copy of the product's source files, away from tests and from the repository's settings for it. */
   onSourcesAlone?: boolean;
 }
+
+export const tool = <Value>(
+  name: string,
+  fix: string,
+  command: string,
+  read: Tool<Value>["read"],
+  probe = `command -v ${name.replace(" ", "-")}`,
+): Tool<Value> => ({ name, fix, command, read, probe });
 
 export interface ProjectFacts {
   /** The test gate's command. */
@@ -37,12 +49,14 @@ export interface Toolchain {
   /** For a model: how a benchmark is written, and what `$TARGET` is for `benchmark`. */
   benchmarking: string;
   benchmark: Tool<Timings>;
+  /** Compiles what `benchmark` runs, where that takes long. */
+  benchmarkBuild?: string;
   /** For a model: what `$TARGET` is for `profile`. */
   profiling: string;
   profile: Tool<Hotspot[]>;
   cleanBuild?: string;
   buildProfile?: Tool<Hotspot[]>;
-  docsBuild(project: ProjectFacts): string | undefined;
+  docsBuild(project: ProjectFacts): Program | undefined;
 }
 
 /** For each file, whether each of its lines of code ran. */
