@@ -98,7 +98,7 @@ function endingOf(task: TaskJson): Entry[] {
   const reason = textIn(task.status.message?.parts);
   const diff =
     typeof data.diff === "string" ? data.diff : textIn(task.artifacts.find(({ name }) => name === "patch")?.parts);
-  const prose = diff ? text.replace(diff, "") : text;
+  const prose = diff ? text.replace(diff.trimEnd(), "") : text;
   // The board has said what a report's opening table does. Other skills give plain text, such as lines of code.
   const result: Entry = task.metadata.board
     ? { kind: "reply", text: prose.slice(Math.max(0, prose.indexOf("\n## "))) }

@@ -195,6 +195,7 @@ test("a language server is shown once it runs, to those who may use its workspac
   await tui.shows("a.ts:1");
   tui.type("/nav rename a.ts:1:17 welcome\r");
   await tui.shows("+export function welcome");
+  expect(tui.text().match(/function welcome/g)).toHaveLength(1);
   tui.type("/servers\r");
   await tui.shows(/typescript\s+✓ ready\s+app/);
   const stranger = await openTui(rig.worker.client({ name: "stranger", workspaces: [] }));
