@@ -12,6 +12,8 @@ import type { Peers } from "./peers.ts";
 const SWEEP_MS = 1000;
 const BACKOFF = { firstMs: 1000, maxMs: 60_000 };
 const REQUEST_TIMEOUT_MS = 4000;
+/** A message that was on its way when our task ended may still make a task there. */
+const TIME_TO_ARRIVE_MS = 30_000;
 const NOTHING_TO_CANCEL = [TaskNotCancelableError, TaskNotFoundError, UnsupportedOperationError];
 
 /**
@@ -38,7 +40,7 @@ export class Handoffs {
     return list?.tasks.find(({ history }) => history.some(({ messageId }) => messageId === message_id))?.id;
   }
 
-  async cancel(handoff: HandoffRow): Promise<void> {
+  async cancel(handoff: HandoffRow, endedAt = Date.now()): Promise<void> {
     const { client } = await this.peers.get(handoff.peer);
     const id = handoff.remote_id ?? (await this.find(handoff));
     try {
@@ -49,7 +51,7 @@ export class Handoffs {
     } catch (error) {
       if (!NOTHING_TO_CANCEL.some((kind) => error instanceof kind)) throw error;
     }
-    await this.store.remove(handoff.message_id);
+    if (id || Date.now() - endedAt > TIME_TO_ARRIVE_MS) await this.store.remove(handoff.message_id);
   }
 
   /** Each peer has a sweep of its own, so that one which is down holds up no other. */
@@ -76,7 +78,7 @@ export class Handoffs {
     // The heartbeat reports a database that is down.
     for (const handoff of await this.store.abandoned(peer, since).catch(() => [])) {
       try {
-        await this.cancel(handoff);
+        await this.cancel(handoff, handoff.endedAt);
       } catch (error) {
         const problem = `Can't cancel its work at the peer ${peer}, and will try again: ${messageOf(error)}`;
         this.log[level]({ task: handoff.task_id }, problem);

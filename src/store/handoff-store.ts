@@ -21,11 +21,12 @@ export class HandoffStore {
   }
 
   /** Those at this peer whose task here has ended, at `since` or later. */
-  abandoned(peer: string, since: number): Promise<HandoffRow[]> {
+  abandoned(peer: string, since: number): Promise<(HandoffRow & { endedAt: number })[]> {
     return this.db
       .selectFrom("handoffs")
       .crossJoin("tasks")
       .selectAll("handoffs")
+      .select("updated_at as endedAt")
       .whereRef("tasks.id", "=", "task_id")
       .where("peer", "=", peer)
       .where("owner", "is", null)

@@ -5,7 +5,7 @@ import { AgentCard, Task, TaskArtifactUpdateEvent, TaskStatusUpdateEvent } from 
 import { AgentEvent, DefaultRequestHandler, InMemoryTaskStore } from "@a2a-js/sdk/server";
 import { jsonRpcHandler, UserBuilder } from "@a2a-js/sdk/server/express";
 import express from "express";
-import { expect, onTestFinished, test } from "vitest";
+import { expect, onTestFinished, test, vi } from "vitest";
 import { freePort } from "../support/free-port.mjs";
 import { gitRepo } from "../support/git-repo.ts";
 import { gate, logOf, puppet, withPuppet } from "../support/puppet.ts";
@@ -81,6 +81,30 @@ test.each(["known", "lost"])("a cancel waits for a peer that is down, with its t
   const back = await startWorker({ settings, dataDir: peer.dataDir });
   await expect.poll(() => statesOf(back)).toEqual(["1 CANCELED"]);
   await expect.poll(() => worker.services.handoffs.store.abandoned("other", 0)).toEqual([]);
+});
+
+test("a cancel catches up with a message that was still on its way to the peer", async () => {
+  let [hasArrived, accept] = [false, () => {}];
+  const accepting = new Promise<void>((resolve) => (accept = resolve));
+  const slow = {
+    id: "slow",
+    description: "",
+    async missing(input) {
+      if (!input) return;
+      hasArrived = true;
+      await accepting;
+    },
+    run: (task) => task.ask("?"),
+  };
+  const peer = await startWorker({ skills: [slow] });
+  const { worker, start, cancel } = await startWorker({ settings: peerAt(peer.url, { skills: ["slow"] }), env });
+  const find = vi.spyOn(worker.services.handoffs, "find");
+  const { id } = await start({ skill: "slow" });
+  await expect.poll(() => hasArrived).toBe(true);
+  await cancel(id);
+  await expect.poll(() => find.mock.settledResults).toContainEqual({ type: "fulfilled", value: undefined });
+  accept();
+  await expect.poll(() => statesOf(peer)).toEqual(["1 CANCELED"]);
 });
 
 test("a large request and a large reply reach the peer whole, as text", async () => {
