@@ -14,11 +14,17 @@ export interface PatternEntry extends Omit<PatternRow, keyof Standing | "bank"> 
   aliases: number[];
 }
 
-export interface PatternChange {
+/** A test file's patterns other than `keep` are removed. With no `body`, the file is forgotten. */
+export interface PatternFile {
+  path: string;
+  body: string | undefined;
+  keep: ReadonlySet<string>;
+}
+
+interface PatternChange {
   put?: readonly PatternEntry[];
   remove?: readonly string[];
-  /** A test file's patterns other than `keep` are removed. With no `body`, the file is forgotten. */
-  file?: { path: string; body: string | undefined; keep: ReadonlySet<string> };
+  files?: readonly PatternFile[];
 }
 
 export class PatternWrites {
@@ -27,10 +33,10 @@ export class PatternWrites {
   /** Gives the records that the patterns now have, by uid, and how many were removed. */
   change(
     bank: string,
-    { put = [], remove = [], file }: PatternChange,
+    { put = [], remove = [], files = [] }: PatternChange,
   ): Promise<{ records: Map<string, string>; removed: number }> {
     return inBank(this.db, bank, async (db) => {
-      const gone = [...remove, ...(file ? await replaceFile(db, bank, file) : [])];
+      const gone = [...remove, ...(await inParts(files, (part) => replaceFiles(db, bank, part)))];
       const before = await inParts([...gone, ...put.map(({ uid }) => uid)], (uids) =>
         db.deleteFrom("patterns").where("uid", "in", uids).returning(["uid", "group_id", "record"]).execute(),
       );
@@ -83,20 +89,20 @@ export class PatternWrites {
   }
 }
 
-async function replaceFile(
-  db: Database,
-  bank: string,
-  { path: file, body, keep }: NonNullable<PatternChange["file"]>,
-): Promise<string[]> {
-  await db.deleteFrom("pattern_files").where("bank", "=", bank).where("file", "=", file).execute();
-  if (body) await db.insertInto("pattern_files").values({ bank, file, body }).execute();
+/** Gives the patterns that the files no longer have. */
+async function replaceFiles(db: Database, bank: string, files: PatternFile[]): Promise<string[]> {
+  const paths = files.map(({ path }) => path);
+  const stamps = files.flatMap(({ path: file, body }) => (body ? [{ bank, file, body }] : []));
+  await db.deleteFrom("pattern_files").where("bank", "=", bank).where("file", "in", paths).execute();
+  if (stamps.length > 0) await db.insertInto("pattern_files").values(stamps).execute();
   const rows = await db
     .selectFrom("patterns")
     .select("uid")
     .where("bank", "=", bank)
-    .where("file", "=", file)
+    .where("file", "in", paths)
     .execute();
-  return rows.map(({ uid }) => uid).filter((uid) => !keep.has(uid));
+  const kept = new Set(files.flatMap(({ keep }) => [...keep]));
+  return rows.map(({ uid }) => uid).filter((uid) => !kept.has(uid));
 }
 
 /** Gives how many are new. */

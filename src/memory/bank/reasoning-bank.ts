@@ -86,7 +86,7 @@ export class ReasoningBank {
       const pattern = { ...valid, id, metadata: { ...metadata, projectId: metadata.projectId ?? this.#place.name } };
       return { pattern, fingerprints: fingerprintsIn(filled(testTemplate.code, testTemplate.placeholders)) };
     });
-    return (await this.#shelf.put(given)).map(({ id }) => id);
+    return (await this.#shelf.put(given.map((one) => this.#shelf.entryFor(one)))).map(({ id }) => id);
   }
 
   /** The patterns whose functions are most like `codeSignature`, or that `text` names. With neither, the best. */
@@ -279,6 +279,6 @@ export class ReasoningBank {
     const good = found.filter(
       ({ pattern: { metadata } }) => overallOf(metadata.quality) >= GOOD && (coverage ?? 1) > GOOD,
     );
-    return (await this.#shelf.put(good)).map(({ id }) => id);
+    return (await this.#shelf.put(good.map((one) => this.#shelf.entryFor(one)))).map(({ id }) => id);
   }
 }

@@ -2,7 +2,7 @@ import { InputError } from "../../base/errors.ts";
 import type { Log } from "../../base/log.ts";
 import type { Redactor } from "../../base/redactor.ts";
 import { PatternQueries } from "../../store/pattern-queries.ts";
-import { type PatternChange, PatternWrites } from "../../store/pattern-writes.ts";
+import { type PatternEntry, type PatternFile, PatternWrites } from "../../store/pattern-writes.ts";
 import type { Database } from "../../store/tables.ts";
 import { checked, patternSchema, type TestPattern, type UsageResult } from "../pattern.ts";
 import { overallOf } from "../quality.ts";
@@ -44,17 +44,16 @@ export class Shelf {
     this.#redactor = redactor;
   }
 
-  /** Validates and stores in one commit. Gives the patterns as they now stand. */
-  async put(
-    given: readonly { pattern: TestPattern; fingerprints?: Fingerprints | undefined }[],
-    file?: PatternChange["file"],
-  ): Promise<TestPattern[]> {
-    const entries = given.map(({ pattern, fingerprints }) => {
-      checked(patternSchema, pattern, "The pattern");
-      return entryOf(this.bank, pattern, fingerprints, this.#redactor);
-    });
+  /** Validates a pattern, and makes it ready for `put`. */
+  entryFor({ pattern, fingerprints }: { pattern: TestPattern; fingerprints?: Fingerprints | undefined }): PatternEntry {
+    checked(patternSchema, pattern, "The pattern");
+    return entryOf(this.bank, pattern, fingerprints, this.#redactor);
+  }
+
+  /** Stores in one commit. Gives the patterns as they now stand. */
+  async put(entries: readonly PatternEntry[], files: readonly PatternFile[] = []): Promise<TestPattern[]> {
     const put = [...new Map(entries.map((entry) => [entry.uid, entry])).values()];
-    const { records } = await this.#writes.change(this.bank, { put, file });
+    const { records } = await this.#writes.change(this.bank, { put, files });
     const stored = entries.map(({ uid, body }) => patternOf({ body, record: records.get(uid) ?? "" }));
     for (const {
       id,

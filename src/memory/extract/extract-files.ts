@@ -4,6 +4,7 @@ import picomatch from "picomatch";
 import * as z from "zod";
 import { isWithin } from "../../base/contained-path.ts";
 import { InputError, messageOf } from "../../base/errors.ts";
+import type { PatternEntry, PatternFile } from "../../store/pattern-writes.ts";
 import { patternOf, uidOf } from "../bank/rows.ts";
 import type { Shelf } from "../bank/shelf.ts";
 import { readCoverage } from "../coverage-reports.ts";
@@ -14,6 +15,9 @@ import { parseSource, SCRIPT_FILE } from "../syntax/tree.ts";
 import { FRAMEWORKS, TEST_FILES } from "../vocabulary.ts";
 import { type Dependency, hashOf, Modules } from "./modules.ts";
 import { patternsIn, type Reading } from "./patterns-in.ts";
+
+/** Each commit rewrites most of the indexes' pages, and holds up the worker's other writes while it does. */
+const PATTERNS_A_COMMIT = 300;
 
 export const extractionSchema = z.strictObject({
   /** Globs, files or folders of the workspace. A glob that starts with `!` leaves files out. */
@@ -87,12 +91,25 @@ export async function extractFiles(shelf: Shelf, tree: SourceTree, run: Extracti
     stamp.coverage === (coverageHash ?? stamp.coverage) &&
     reading.modules.areUnchanged(stamp.dependencies);
 
-  async function extract(file: string): Promise<[TestPattern[], problems: string[]]> {
+  const patternsByFile = new Map(files.map((file) => [file, [] as TestPattern[]]));
+  const unsaved = { entries: [] as PatternEntry[], files: [] as PatternFile[] };
+
+  async function save(): Promise<void> {
+    const stored = await shelf.put(unsaved.entries.splice(0), unsaved.files.splice(0));
+    for (const pattern of stored) patternsByFile.get(pattern.metadata.source?.file ?? "")?.push(pattern);
+  }
+
+  /** Gives the file's problems. */
+  async function extract(file: string): Promise<string[]> {
     const text = await tree.read(file).catch(asProblem);
     const before: Stamp | undefined = JSON.parse(stamps.get(file) ?? "null") ?? undefined;
     if (before && (await stands(before, hashOf(text)))) {
       const stored = (await shelf.queries.inFile(shelf.bank, file)).map(patternOf);
-      return [stored.sort((a, b) => (a.metadata.source?.line ?? 0) - (b.metadata.source?.line ?? 0)), before.problems];
+      patternsByFile.set(
+        file,
+        stored.sort((a, b) => (a.metadata.source?.line ?? 0) - (b.metadata.source?.line ?? 0)),
+      );
+      return before.problems;
     }
     result.files.parsed++;
     const { found, dependencies, problems } = await patternsIn(file, parseSource(file, text), reading).catch(asProblem);
@@ -109,20 +126,24 @@ export async function extractFiles(shelf: Shelf, tree: SourceTree, run: Extracti
       problems,
     };
     const keep = new Set(found.map(({ pattern }) => uidOf(shelf.bank, pattern.id)));
-    return [await shelf.put(kept, { path: file, body: JSON.stringify(stamp), keep }), problems];
+    unsaved.entries = unsaved.entries.concat(kept.map((one) => shelf.entryFor(one)));
+    unsaved.files.push({ path: file, body: JSON.stringify(stamp), keep });
+    return problems;
   }
 
   for (const file of files) {
     await nextTurn();
     signal?.throwIfAborted();
-    const [patterns, problems] = await extract(file).catch((error: unknown): [TestPattern[], string[]] => {
-      if (error instanceof InputError) return [[], [error.message]];
+    const problems = await extract(file).catch((error: unknown) => {
+      if (error instanceof InputError) return [error.message];
       throw error;
     });
-    for (const pattern of patterns) if (isGood(pattern)) result.patterns.push(pattern);
     for (const message of problems) result.errors.push({ file, message });
+    if (unsaved.entries.length >= PATTERNS_A_COMMIT) await save();
   }
-  for (const path of gone) await shelf.put([], { path, body: undefined, keep: new Set() });
+  for (const path of gone) unsaved.files.push({ path, body: undefined, keep: new Set() });
+  if (unsaved.files.length > 0) await save();
+  result.patterns = [...patternsByFile.values()].flat().filter(isGood);
   return result;
 }
 
