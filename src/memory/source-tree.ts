@@ -1,8 +1,8 @@
 import { closeSync, constants, fstatSync, openSync, readFileSync, readlinkSync } from "node:fs";
 import { stat } from "node:fs/promises";
 import { InputError } from "../base/errors.ts";
-import { entriesOf } from "../rlm/input/listing.ts";
 import type { Sandbox } from "../sandbox/sandbox.ts";
+import { filesIn } from "../workspace/file-listing.ts";
 import type { Workspace, Workspaces } from "../workspace/workspaces.ts";
 
 const { O_RDONLY, O_NOFOLLOW, O_NONBLOCK } = constants;
@@ -26,12 +26,8 @@ export async function treeOf(
 ): Promise<SourceTree> {
   const { workspaces, sandbox } = services;
   const { root } = workspace;
-  const hidden = (await sandbox.hiddenPaths(await workspaces.accessTo(workspace))).filter((path) =>
-    path.startsWith(`${root}/`),
-  );
-  const paths = new Set<string>();
-  for (const { name } of entriesOf([{ name: "", path: root, folder: { asked: "The workspace", hidden } }]))
-    if (!/(^|\/)node_modules\//.test(name)) paths.add(name);
+  const files = await filesIn(root, "The workspace", await sandbox.hiddenPaths(await workspaces.accessTo(workspace)));
+  const paths = new Set(files.filter((file) => !/(^|\/)node_modules\//.test(file)));
   return {
     root,
     paths,

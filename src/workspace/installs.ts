@@ -18,6 +18,9 @@ const MANIFESTS = {
   go: /^go\.mod$/,
 };
 const LOCK_FILES = ["package-lock.json", "pnpm-lock.yaml", "yarn.lock", "Cargo.lock", "go.sum", "uv.lock"];
+const ANY_MANIFEST = new RegExp(
+  [...Object.values(MANIFESTS).map(({ source }) => source), `^(${LOCK_FILES.join("|")})$`].join("|"),
+);
 const NAMES_DEPENDENCIES = /^(package\.json|pyproject\.toml|setup\.(py|cfg)|requirements.*\.txt|Cargo\.toml|go\.mod)$/;
 
 const PIP = "python3 -m venv .venv && .venv/bin/pip install pytest";
@@ -54,7 +57,7 @@ export class Installs {
 
   /** The first call runs `setup`, unless an earlier task has run it on the same manifests. */
   async sourceFor(tree: string, signal?: AbortSignal): Promise<DependencySource> {
-    const files = await this.#repository.files(tree);
+    const files = manifestsAmong(await this.#repository.files(tree));
     this.#first ??= this.#setUp(tree, files, signal);
     const first = await this.#first;
     const folder = (await this.#installed(files)) ?? this.#latest ?? first;
@@ -162,6 +165,14 @@ export class Installs {
     }
     return join(this.#root, `${hash.digest("hex")}.${kind}`);
   }
+}
+
+/** Few files are, and all that is worked out for each checkout depends on those alone. */
+function manifestsAmong(files: Files): Files {
+  const manifests = new Map<string, TreeEntry>();
+  for (const [path, entry] of files)
+    if (ANY_MANIFEST.test(path.slice(path.lastIndexOf("/") + 1))) manifests.set(path, entry);
+  return manifests;
 }
 
 function projectsIn(files: Files): DependencySource["projects"] {

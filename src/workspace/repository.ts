@@ -183,6 +183,11 @@ export class Repository {
   }
 
   async #list(tree: string): Promise<Map<string, TreeEntry>> {
+    // A task's trees differ in few files, so the rest of a listing is copied from the last.
+    const [last, listing] = [...this.#listings].at(-1) ?? [];
+    const known = await listing?.catch(() => undefined);
+    if (last && known) return changed(known, await this.changes(last, tree));
+
     const lines = await this.git.list(["ls-tree", "-r", "-z", tree]);
     return new Map(
       lines.map((line) => {
@@ -260,6 +265,17 @@ export class Repository {
       await rm(env.GIT_INDEX_FILE, { force: true });
     }
   }
+}
+
+function changed(listing: ReadonlyMap<string, TreeEntry>, changes: FileChange[]): Map<string, TreeEntry> {
+  const files = new Map(listing);
+  for (const { path, after } of changes) {
+    if (after) files.set(path, after);
+    else files.delete(path);
+  }
+  return changes.some(({ status }) => status === "added")
+    ? new Map([...files].sort(([a], [b]) => (a < b ? -1 : 1)))
+    : files;
 }
 
 /** What the user's git ignores in every repository. */

@@ -39,7 +39,7 @@ export async function takeIn({ sources, pack: path, mostBytes }: IntakeRequest):
   const skipped: Intake["skipped"] = { count: 0, files: [] };
   const taking: Taking = { pack, buffer: Buffer.allocUnsafeSlow(LARGEST_PACKED), bytes: 0, mostBytes };
   try {
-    for (const entry of entriesOf(sources)) {
+    for (const entry of await entriesOf(sources)) {
       try {
         const stored = store(entry, taking);
         files.push(stored instanceof Promise ? await stored : stored);

@@ -1,11 +1,7 @@
-import { spawnSync } from "node:child_process";
-import { rgPath } from "@vscode/ripgrep";
 import picomatch from "picomatch";
-import { codeOf, InputError } from "../../base/errors.ts";
+import { InputError } from "../../base/errors.ts";
+import { filesIn } from "../../workspace/file-listing.ts";
 import { checkFileCount } from "./limits.ts";
-
-const LONGEST_LISTING = 128 * 1024 * 1024;
-const LISTING = ["--files", "--null", "--no-config", "--hidden", "--no-require-git", "--glob=!.git"];
 
 /** A file or a folder that the task has been found to be allowed to read. */
 export interface Source {
@@ -30,39 +26,25 @@ export interface Entry extends Pick<Source, "name" | "path" | "guarded"> {
 }
 
 /** Each file once, however many sources name it. */
-export function* entriesOf(sources: readonly Source[]): Generator<Entry> {
-  const seen = new Set<string>();
+export async function entriesOf(sources: readonly Source[]): Promise<Iterable<Entry>> {
+  const entries = new Map<string, Entry>();
   for (const source of sources) {
     const { name, path, guarded, folder } = source;
     const prefix = name && !name.endsWith("/") ? `${name}/` : name;
-    for (const file of folder ? filesIn(path, folder) : [undefined]) {
+    for (const file of folder ? await matchingFiles(path, folder) : [undefined]) {
       const entry = file
         ? { name: prefix + file, path: `${path}/${file}`, named: false, guarded }
         : { ...source, named: true };
-      if (seen.size < seen.add(entry.path).size) yield entry;
-      checkFileCount(seen.size);
+      if (!entries.has(entry.path)) entries.set(entry.path, entry);
+      checkFileCount(entries.size);
     }
   }
+  return entries.values();
 }
 
-/** What ripgrep would search: no links, and nothing that git ignores. */
-function filesIn(path: string, { asked, glob, hidden }: NonNullable<Source["folder"]>): string[] {
-  const { stdout, stderr, error, status } = spawnSync(rgPath, LISTING, { cwd: path, maxBuffer: LONGEST_LISTING });
-  if (codeOf(error) === "ENOBUFS") checkFileCount(Number.POSITIVE_INFINITY);
-  // A folder that can't be listed would otherwise go missing from a count without a word.
-  const denied = /^rg: .*\(os error \d+\)$/m.exec(String(stderr))?.[0].slice(4);
-  if (error || denied || status === null)
-    throw new InputError(`${asked} can't be listed: ${denied ?? error?.message}.`);
+async function matchingFiles(path: string, { asked, glob, hidden }: NonNullable<Source["folder"]>): Promise<string[]> {
   const matches = glob ? picomatch(glob, { dot: true }) : () => true;
-  const unseen = new Set(hidden.map((secret) => secret.slice(path.length + 1)));
-  const isHidden = (file: string): boolean => {
-    for (let end = file.length; end > 0; end = file.lastIndexOf("/", end - 1))
-      if (unseen.has(file.slice(0, end))) return true;
-    return false;
-  };
-  const files = String(stdout)
-    .split("\0")
-    .filter((file) => file && matches(file) && !isHidden(file));
-  if (files.length > 0) return files.sort();
+  const files = (await filesIn(path, asked, hidden)).filter((file) => matches(file));
+  if (files.length > 0) return files;
   throw new InputError(`${asked} has no files to read. Those that git ignores are left out unless they are named.`);
 }
