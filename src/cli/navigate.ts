@@ -2,6 +2,7 @@ import { existsSync, realpathSync } from "node:fs";
 import { isWithin } from "../base/contained-path.ts";
 import { InputError } from "../base/errors.ts";
 import type { Connection } from "./connect.ts";
+import { addressOf } from "./nav-target.ts";
 import type { CommonOptions } from "./options.ts";
 import { runTask } from "./run-task.ts";
 import { note, print } from "./terminal.ts";
@@ -27,16 +28,6 @@ export function navigate({ operation, target, newName }: Arguments, options: Nav
     input: { operation, ...place, file: file && fromHere(file, connection), newName, offset, limit },
     show,
   }));
-}
-
-function addressOf(
-  operation: string,
-  target: string,
-): { file?: string; symbol?: string; line?: number; column?: number } {
-  if (operation === "diagnostics" || operation === "document-symbols") return { file: target };
-  // Compilers and grep print a colon after the position.
-  const [, file, line, column] = /^(.+?):(\d+)(?::(\d+))?:?$/s.exec(target) ?? [];
-  return file ? { file, line: Number(line), column: column ? Number(column) : undefined } : { symbol: target };
 }
 
 /** A path that leads from the current folder into the workspace is taken so. Any other starts at the workspace's root. */

@@ -4,6 +4,7 @@ import { relative } from "node:path";
 import { tokenFileIn } from "../a2a/tokens.ts";
 import { InputError, messageOf } from "../base/errors.ts";
 import { packageFile } from "../base/package-files.ts";
+import { withoutCredentials } from "../base/without-credentials.ts";
 import { type OpenWorker, openWorker } from "../worker.ts";
 import { writeDaemonLog } from "./log-lines.ts";
 import type { CommonOptions } from "./options.ts";
@@ -74,7 +75,7 @@ async function welcome(
   ];
   return [
     `Token: ${settings.auth.required ? token : "not required"}`,
-    `Workspaces: ${workspaces.map(([name, { path, url }]) => `${name} (${path ?? url?.replace(/\/\/[^/]*@/, "//")})`).join(", ")}`,
+    `Workspaces: ${workspaces.map(([name, { path, url }]) => `${name} (${path ?? withoutCredentials(url ?? "")})`).join(", ")}`,
     `Ready: ${ready.join(", ")}${describeMissing(skills)}`,
     `\nTry this in another terminal:\n  ${example.map(shellWord).join(" ")}`,
   ].join("\n");

@@ -1,7 +1,7 @@
-import { setMaxListeners } from "node:events";
 import { extname } from "node:path";
 import { isWithin } from "../base/contained-path.ts";
 import { InputError } from "../base/errors.ts";
+import { allowManyListeners } from "../base/signals.ts";
 import { realOrNothing } from "../sandbox/toolchains.ts";
 import type { Workspace } from "../workspace/workspaces.ts";
 import { Catalog } from "./catalog.ts";
@@ -59,7 +59,7 @@ export class Navigator {
     const timeoutMs = how.timeoutMs ?? this.#options.settings.navigation.timeout_seconds * 1000;
     const startedAt = performance.now();
     const [stop, stopWaiting] = [new AbortController(), new AbortController()];
-    setMaxListeners(0, stop.signal, stopWaiting.signal);
+    allowManyListeners(stop.signal, stopWaiting.signal);
     const giveUp = (reason: unknown): void => {
       stop.abort(reason);
       stopWaiting.abort(reason);

@@ -1,4 +1,4 @@
-import { setMaxListeners } from "node:events";
+import { following } from "../base/signals.ts";
 import type { Settings } from "../config/settings.ts";
 import type { CellResult, Opened, Settled, Setup, SubRequest } from "./repl/protocol.ts";
 import { Overrun, type ReplPool, type ReplThread } from "./repl/threads.ts";
@@ -78,17 +78,18 @@ export class Session {
 
   async #attempt(code: string, onRequest: OnRequest): Promise<CellResult> {
     const thread = this.#thread as ReplThread;
-    // Ends the sub-calls of a cell that is stopped.
-    const cell = new AbortController();
-    const signal = AbortSignal.any([this.#options.signal, cell.signal]);
-    setMaxListeners(0, signal);
-    const result = await thread
-      .do("cell", code, { signal, busyMs: this.#busyMs, onRequest: (request) => onRequest(request, signal) })
-      .catch((error: unknown): CellResult => {
-        if (!(error instanceof Overrun)) throw error;
-        return { output: "", failed: true, broken: error.of, read: [] };
-      })
-      .finally(() => cell.abort());
+    const result = await following([this.#options.signal], (cell) => {
+      const { signal } = cell;
+      return (
+        thread
+          .do("cell", code, { signal, busyMs: this.#busyMs, onRequest: (request) => onRequest(request, signal) })
+          // Ends the sub-calls of a cell that is stopped.
+          .finally(() => cell.abort())
+      );
+    }).catch((error: unknown): CellResult => {
+      if (!(error instanceof Overrun)) throw error;
+      return { output: "", failed: true, broken: error.of, read: [] };
+    });
     if (!result.broken) return result;
     thread.end();
     this.#thread = undefined;

@@ -2,6 +2,7 @@ import { hash } from "node:crypto";
 import { oneLine } from "../agent/clip.ts";
 import { budgetFor, usageOf } from "../agent/task-budget.ts";
 import { InputError } from "../base/errors.ts";
+import { withoutCredentials } from "../base/without-credentials.ts";
 import { NO_USAGE } from "../models/usage.ts";
 import type { SkillTask } from "../tasks/skill.ts";
 import { Verifier } from "../verify/verifier.ts";
@@ -74,7 +75,7 @@ export async function runPrd(
 /** Runs on one machine can share a branch. Those that push to a url would pay for each story twice. */
 async function holdBranch(task: SkillTask, { options }: Repository, branch: string): Promise<void> {
   const { path, url } = options.workspace.settings;
-  const holder = url && !path && (await task.hold(hash("sha256", `${url.replace(/\/\/[^/]*@/, "//")} ${branch}`)));
+  const holder = url && !path && (await task.hold(hash("sha256", `${withoutCredentials(url)} ${branch}`)));
   if (holder)
     throw new InputError(`Task ${holder} is at work on the branch ${branch}. Wait for it to end, or cancel it.`);
 }

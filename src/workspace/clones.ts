@@ -5,6 +5,7 @@ import { dirname, join } from "node:path";
 import type { Environment } from "../base/environment.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
+import { withoutCredentials } from "../base/without-credentials.ts";
 import { Git } from "./git.ts";
 
 const CLONE_TIMEOUT_MS = 30 * 60_000;
@@ -12,7 +13,7 @@ const FETCH_TIMEOUT_MS = 60_000;
 
 /** The worker's own clone of a URL, detached at the remote's default branch as that now stands. */
 export async function freshClone(url: string, dataDir: string, env: Environment, log: Log): Promise<string> {
-  const shown = url.replace(/:\/\/[^/]*@/, "://");
+  const shown = withoutCredentials(url);
   const folder = join(dataDir, "clones", createHash("sha256").update(shown).digest("hex").slice(0, 16));
   const git = Git.asUser(folder, env);
   if (existsSync(folder)) {
