@@ -6,7 +6,7 @@ const SIDE_BY_SIDE = 3;
 let running = 0;
 
 /**
- * Agents that run side by side always have objects in flight, and V8 answers by growing its young generation to 32 MB,
+ * Agents or model calls that run side by side always have objects in flight, and V8 answers by growing its young generation to 32 MB,
  * which makes them no faster. This holds it where it is until the result is called. It can't be held for good: V8
  * rejects cached code while a flag differs, and the worker's quick start rests on that cache.
  */

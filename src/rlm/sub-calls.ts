@@ -1,5 +1,6 @@
 import { hash } from "node:crypto";
 import type { AgentServices } from "../agent/role.ts";
+import { holdYoungGeneration } from "../agent/young-generation.ts";
 import { type Batched, batched } from "../base/batched.ts";
 import { messageOf } from "../base/errors.ts";
 import { lazy } from "../base/lazy.ts";
@@ -132,6 +133,7 @@ export class SubCalls {
     if (inputTokens > this.#tokensAffordable) throw new BudgetSpent("usd", limits);
     if (msLeft < limits.minutes * 60_000 * KEPT_FOR_ROOT) throw new BudgetSpent("minutes", limits);
     this.#tokensUnderWay += inputTokens;
+    const releaseHeap = holdYoungGeneration();
     try {
       const request = { system: SYSTEM, messages: [{ role: "user" as const, text: prompt }], signal };
       const { message, stop } = await this.#budget.complete(this.model, request, { inputTokens });
@@ -140,6 +142,7 @@ export class SubCalls {
       return message.text;
     } finally {
       this.#tokensUnderWay -= inputTokens;
+      releaseHeap();
     }
   }
 
