@@ -1,3 +1,4 @@
+import { counted } from "../base/counted.ts";
 import { providerDefaults } from "../config/model-settings.ts";
 import type { Settings } from "../config/settings.ts";
 import type { Model } from "../models/model.ts";
@@ -58,5 +59,5 @@ export function briefing(
 export function describeSkipped({ count, files }: Intake["skipped"]): string {
   if (count === 0) return "";
   const named = files.slice(0, 5).map(({ file, reason }) => `${file} (${reason})`);
-  return `Skipped ${count} file${count === 1 ? "" : "s"}: ${named.join(", ")}${count > named.length ? ", ..." : "."}`;
+  return `Skipped ${counted(count, "file")}: ${named.join(", ")}${count > named.length ? ", ..." : "."}`;
 }

@@ -116,6 +116,11 @@ export class Repository {
     return { commit, branch };
   }
 
+  /** Whether the user's git ignores a file that is not committed, by its path from the top. */
+  async ignores(path: string): Promise<boolean> {
+    return (await this.origin.git.maybe(["check-ignore", "--quiet", "--", join(this.origin.top, path)])) !== undefined;
+  }
+
   /** Checks `commit` out under that name. One that is already there, as after a restart, is returned as it stands. */
   worktree(name: string, commit: string, signal?: AbortSignal): Promise<Worktree> {
     return Worktree.open(this, join(this.options.folder, "trees", encodeURIComponent(name)), commit, signal);

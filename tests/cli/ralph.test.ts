@@ -51,6 +51,24 @@ test("a PRD outside the repository runs; a failed story gives exit code 1 and a 
   expect(repo.git("status", "--porcelain")).toBe(" M src/start.txt");
 });
 
+test("a PRD that git ignores is never committed, and its stories still count as done", async () => {
+  const repo = gitRepo({
+    ...SHELL_PROJECT,
+    ".gitignore": "prd.json\n",
+    "prd.json": JSON.stringify(prdOf([story("A")])),
+  });
+  const model = await scriptedModel(coder(honestly));
+  onTestFinished(model.close);
+  const { config } = settingsFile({ root: repo.root, settings: model.settings });
+  const run = async () =>
+    JSON.parse((await runCli(["ralph", "--json", "--config", config], { cwd: repo.root })).stdout);
+
+  const { branch, stories } = await run();
+  expect(stories).toMatchObject([{ status: "passed" }]);
+  expect(repo.git("ls-tree", "--name-only", branch)).not.toContain("prd.json");
+  expect((await run()).stories).toMatchObject([{ status: "skipped", commit: stories[0].commit }]);
+});
+
 test("Ctrl-C keeps the stories that landed, says so, and the same command goes on from there", async () => {
   const prd = prdOf([story("A"), story("B", { depends_on: ["A"] })]);
   const repo = gitRepo({ ...SHELL_PROJECT, "prd.json": JSON.stringify(prd) });

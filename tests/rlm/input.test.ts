@@ -51,13 +51,15 @@ test("a folder leaves out what git ignores, secrets and links, and says which bi
   }
 });
 
-test("gzip, byte order marks, UTF-16, NULs and invalid UTF-8 all read as text", async () => {
+test("gzip, byte order marks, UTF-16, CR line ends, NULs and invalid UTF-8 all read as text", async () => {
   const utf16 = Buffer.from("\ufeffcafé\r\n", "utf16le");
   const files = {
     "a.log.gz": Buffer.concat([gzipSync("one\n"), gzipSync("two\n")]),
     "bom.csv": "\ufeffid\n",
     "little.txt": utf16,
     "big.txt.gz": gzipSync(Buffer.from(utf16).swap16()),
+    "mac.log": "one\rtwo\r",
+    "progress.log": "1%\r2%\ndone\n",
     "nul.log": "a\0b\n",
     "latin.log": Buffer.from("caf\xe9 ERROR\n", "latin1"),
   };
@@ -67,6 +69,8 @@ test("gzip, byte order marks, UTF-16, NULs and invalid UTF-8 all read as text", 
     "bom.csv": "id\n",
     "little.txt": "café\r\n",
     "big.txt.gz": "café\r\n",
+    "mac.log": "one\ntwo\n",
+    "progress.log": "1%\r2%\ndone\n",
     "nul.log": "a\0b\n",
     "latin.log": "caf\ufffd ERROR\n",
   });

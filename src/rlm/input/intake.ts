@@ -2,7 +2,7 @@ import { closeSync, constants, createReadStream, fstatSync, openSync, readlinkSy
 import { pipeline, type Readable } from "node:stream";
 import { createGunzip } from "node:zlib";
 import { codeOf, InputError, messageOf } from "../../base/errors.ts";
-import type { Manifest, StoredFile } from "../text/corpus.ts";
+import { type Manifest, NEWLINE, type StoredFile } from "../text/corpus.ts";
 import { tooLarge } from "./limits.ts";
 import { type Entry, entriesOf, type Source } from "./listing.ts";
 import { Pack } from "./pack.ts";
@@ -84,7 +84,7 @@ function store(entry: Entry, taking: Taking): StoredFile | Promise<StoredFile> {
     }
     // One read takes in the whole of a small file, which then needs no other system call.
     const head = taking.buffer.subarray(0, readSync(descriptor, taking.buffer, 0, LARGEST_PACKED, 0));
-    if (magicOf(head) === GZIP_MAGIC || magicOf(head) in UTF16_OF_BOM) {
+    if (magicOf(head) === GZIP_MAGIC || magicOf(head) in UTF16_OF_BOM || endsLinesWithCr(head)) {
       handedOver = true;
       return storeDecoded(
         entry,
@@ -104,22 +104,39 @@ function store(entry: Entry, taking: Taking): StoredFile | Promise<StoredFile> {
   }
 }
 
-/** Unpacks gzip, and turns UTF-16 into UTF-8. */
+/** Unpacks gzip, and turns UTF-16 into UTF-8 and CR line ends into LF. */
 async function storeDecoded(entry: Entry, raw: Readable, zipped: boolean, taking: Taking): Promise<StoredFile> {
   const stream: Readable = zipped ? pipeline(raw, createGunzip({ chunkSize: 128 * 1024 }), () => {}) : raw;
   const stored = { name: entry.name, size: 0, offset: taking.pack.size };
   let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let mendLineEnds: ((bytes: Buffer) => Buffer) | undefined;
   for await (const chunk of stream as AsyncIterable<Buffer>) {
     const encoding = stored.size === 0 && UTF16_OF_BOM[magicOf(chunk)];
     if (encoding) decoder = new TextDecoder(encoding);
     const bytes = decoder ? Buffer.from(decoder.decode(chunk, { stream: true })) : chunk;
     if (stored.size === 0 && isBinary(bytes, entry.named)) throw new Skipped("binary");
-    const text = stored.size === 0 ? bytes.subarray(bomLength(bytes)) : bytes;
+    if (stored.size === 0 && endsLinesWithCr(bytes)) mendLineEnds = crToLf();
+    const mended = mendLineEnds?.(bytes) ?? bytes;
+    const text = stored.size === 0 ? mended.subarray(bomLength(mended)) : mended;
     stored.size += text.length;
     checkRoom(entry.name, stored.size, taking);
     taking.pack.append(text);
   }
   return stored;
+}
+
+/** As classic Mac OS and some spreadsheets write them. Among lines that end with LF, a CR is a progress bar's. */
+function endsLinesWithCr(head: Buffer): boolean {
+  return !head.includes("\n") && head.includes("\r");
+}
+
+function crToLf(): (bytes: Buffer) => Buffer {
+  let endedWithCr = false;
+  return (bytes) => {
+    const text = bytes.toString("latin1", endedWithCr && bytes[0] === NEWLINE ? 1 : 0);
+    endedWithCr = text.endsWith("\r");
+    return Buffer.from(text.replace(/\r\n?/g, "\n"), "latin1");
+  };
 }
 
 function checkRoom(name: string, size: number, { bytes, mostBytes }: Taking): void {

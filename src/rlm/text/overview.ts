@@ -1,4 +1,5 @@
 import { extname } from "node:path";
+import { counted } from "../../base/counted.ts";
 import { shapeOf } from "./chunker.ts";
 import type { Corpus, Piece } from "./corpus.ts";
 import { linesOf } from "./excerpts.ts";
@@ -12,7 +13,7 @@ const GLIMPSE = { files: 3, bytes: 2000, firstLines: 2, places: [0.2, 0.4, 0.6, 
 export function overviewOf(corpus: Corpus, spans: readonly Span[]): string {
   const pieces = [...corpus.pieces(spans)];
   const size = sizeOf(spans);
-  const total = `The input is ${describeSize(size)} in ${pieces.length} file${pieces.length === 1 ? "" : "s"}.`;
+  const total = `The input is ${describeSize(size)} in ${counted(pieces.length, "file")}.`;
   if (pieces.length > MOST_FILES_LISTED) {
     const folders = grouped(pieces, folderKey(pieces));
     return `${total}\nBy folder: ${folders}\nBy extension: ${grouped(pieces, (name) => extname(name) || "(none)")}`;

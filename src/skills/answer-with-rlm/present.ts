@@ -1,5 +1,6 @@
 import { oneLine } from "../../agent/clip.ts";
 import type { Outcome } from "../../agent/role.ts";
+import { counted } from "../../base/counted.ts";
 import { describeUsage, type Usage } from "../../models/usage.ts";
 import { describeSkipped } from "../../rlm/briefing.ts";
 import type { Intake } from "../../rlm/input/intake.ts";
@@ -43,7 +44,7 @@ export function present(outcome: Outcome<Answer>, inquiry: Inquiry, intake: Inta
 }
 
 function describeReading(bytesRead: number, { bytes, files }: Intake): string {
-  const whole = `${describeSize(bytes)} in ${files} file${files === 1 ? "" : "s"}`;
+  const whole = `${describeSize(bytes)} in ${counted(files, "file")}`;
   if (bytesRead >= bytes) return `Read all ${whole}.`;
   return `Read ${describeSize(bytesRead)} (${Math.floor((bytesRead / bytes) * 100)}%) of ${whole}.`;
 }

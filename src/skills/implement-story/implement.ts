@@ -61,7 +61,8 @@ async function sourceOf(services: Services, task: Task, workspace: Workspace, re
   const file = await (isOperators ? containedPath("/", given) : services.workspaces.locate(workspace, given));
   const top = resolve(workspace.root, relative(repository.prefix || ".", "."));
   const name = isWithin(workspace.root, file) ? relative(workspace.root, file) : given;
-  const path = isWithin(top, file) && !relative(top, file).startsWith(".git/") ? relative(top, file) : undefined;
+  const inside = isWithin(top, file) && !relative(top, file).startsWith(".git/") ? relative(top, file) : undefined;
+  const path = inside && !(await repository.ignores(inside)) ? inside : undefined;
   return { text: await readPrdFile(file, name), name, path, fallbackName: basename(file).replace(/\.\w+$/, "") };
 }
 
