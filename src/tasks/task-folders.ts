@@ -1,7 +1,8 @@
 import { randomUUID } from "node:crypto";
 import { existsSync, readFileSync, realpathSync } from "node:fs";
-import { mkdir, open, readdir, realpath, rename, rm, stat, writeFile } from "node:fs/promises";
+import { mkdir, open, readdir, realpath, rename, stat, writeFile } from "node:fs/promises";
 import { join, relative, sep } from "node:path";
+import { promisify } from "node:util";
 import { isWithin } from "../base/contained-path.ts";
 import { messageOf } from "../base/errors.ts";
 import type { Log } from "../base/log.ts";
@@ -43,7 +44,11 @@ export class TaskFolders {
   }
 
   async remove(taskId: string): Promise<void> {
-    await rm(join(this.#root, taskId), { recursive: true, force: true, maxRetries: 3 }).catch((error: unknown) =>
+    const folder = join(this.#root, taskId);
+    if (!existsSync(folder)) return;
+    // For a checkout, Node's own rm fills the event loop and the thread pool, and every other task waits.
+    const { execFile } = await import("node:child_process");
+    await promisify(execFile)("rm", ["-rf", "--", folder]).catch((error: unknown) =>
       this.#log.warn({ task: taskId }, `Can't remove the task's folder: ${messageOf(error)}`),
     );
   }
