@@ -5,11 +5,13 @@ import type {
   Position,
 } from "vscode-languageserver-protocol";
 import { InputError } from "../base/errors.ts";
+import { usesUnderAliases } from "./aliases.ts";
 import { Refused } from "./connection.ts";
 import { spotKey } from "./document.ts";
 import { type Inquiry, unlessRefused } from "./inquiry.ts";
 import { kindName } from "./outline.ts";
 import type { Place } from "./questions.ts";
+import { isInImport } from "./source-text.ts";
 import type { Origin, Survey } from "./survey.ts";
 import { uriOf } from "./uris.ts";
 
@@ -35,7 +37,8 @@ const notCallable = (): InputError =>
   new InputError('That is not a function or a method. For its uses, ask for "references".');
 
 /** Each call of the symbol, named after the function that makes it. */
-export async function callers(inquiry: Inquiry, { origins, references }: Survey): Promise<Place[]> {
+export async function callers(inquiry: Inquiry, survey: Survey): Promise<Place[]> {
+  const { origins, references } = survey;
   const known = new Set(references.map(spotKey));
   const places = await Promise.all(
     origins.map(async (origin) => {
@@ -54,7 +57,15 @@ export async function callers(inquiry: Inquiry, { origins, references }: Survey)
     }),
   );
   if (places.every((list) => !list)) throw notCallable();
-  return places.flatMap((list) => list ?? []);
+  const calls = places.flatMap((list) => list ?? []);
+  const keyOf = ({ file, line, column }: Place): string => `${file}:${line}:${column}`;
+  const listed = new Set(calls.map(keyOf));
+  const syntax = origins[0]?.session.spec.syntax;
+  const unlisted = (await usesUnderAliases(inquiry, survey)).filter(
+    (spot) => syntax && !isInImport(spot, syntax) && !listed.has(keyOf(inquiry.place(spot))),
+  );
+  if (unlisted.length > 0) inquiry.addGap("The server leaves out calls under a name that an import gives it", unlisted);
+  return calls;
 }
 
 /** The declaration of each function that the symbol calls. */

@@ -7,6 +7,7 @@ import type { CheckerRun } from "./server-spec.ts";
 export class Checker {
   readonly #spawn: (signal: AbortSignal) => Promise<SandboxedProcess>;
   #current: { result: Promise<CheckerRun>; stop: AbortController } | undefined;
+  #isExpired = false;
 
   constructor(spawn: (signal: AbortSignal) => Promise<SandboxedProcess>) {
     this.#spawn = spawn;
@@ -14,11 +15,19 @@ export class Checker {
 
   /** It goes on after a question's deadline, so that the next question need not start it again. */
   result(): Promise<CheckerRun> {
-    if (!this.#current) {
-      const stop = new AbortController();
-      this.#current = { stop, result: this.#run(stop.signal) };
-    }
-    return this.#current.result;
+    if (this.#current && !this.#isExpired) return this.#current.result;
+    this.#isExpired = false;
+    const stop = this.#current?.stop ?? new AbortController();
+    const result = Promise.allSettled([this.#current?.result]).then(() => this.#run(stop.signal));
+    // A run that could not be made says nothing of the next.
+    result.catch(() => this.#current?.result === result && this.expire());
+    this.#current = { stop, result };
+    return result;
+  }
+
+  /** The next question gets a new run. One under way is left to end, as the change may be no more than a log's. */
+  expire(): void {
+    this.#isExpired = true;
   }
 
   /** Ends the run. Whoever waits for it asks their question again. */
@@ -28,6 +37,7 @@ export class Checker {
   }
 
   async #run(signal: AbortSignal): Promise<CheckerRun> {
+    signal.throwIfAborted();
     const { stdin, stdout, stderr, exited } = await this.#spawn(signal);
     stdin.end();
     const finished = Promise.all([exited, text(stdout), text(stderr)]);

@@ -1,5 +1,6 @@
 import type { Diagnostic, FullDocumentDiagnosticReport } from "vscode-languageserver-protocol";
 import { unlessAborted } from "../base/unless-aborted.ts";
+import { ServerLost } from "./connection.ts";
 import type { Document } from "./document.ts";
 import type { Inquiry } from "./inquiry.ts";
 import type { Answer, Problem } from "./questions.ts";
@@ -15,6 +16,10 @@ const UNCHECKED = new Set<unknown>(["unlinked-file"]);
 /** The problems of the file as it is now: never those of an earlier version, and never none for want of waiting. */
 export async function problemsIn(inquiry: Inquiry, document: Document): Promise<Problem[]> {
   const session = await inquiry.sessionFor(document.path);
+  if (session.hasMissedFiles && session.spec.embedsFiles?.test(document.text)) {
+    void session.connection.stop();
+    throw new ServerLost("Files kept coming and going during the check", false);
+  }
   session.files.open(document.path);
   await inquiry.untilReady(session);
   const { diagnostics, gap } = await inquiry.remember(session, `diagnostics ${document.path}`, () =>

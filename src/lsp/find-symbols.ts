@@ -107,7 +107,7 @@ async function fromIndex(
   const first = documents.find(({ path }) => session.launch.compiled?.has(path)) ?? documents[0];
   if (first && !session.state.isReady) session.files.open(first.path);
   const paths = new Set(documents.map(({ path }) => path));
-  compileAhead(inquiry, session, [...paths]);
+  if (inquiry.asksEarly(session)) compileAhead(session, [...paths]);
   const symbols = await inquiry.remember(session, `index ${query}`, () =>
     inquiry.request<SymbolInformation[] | null>(session, "workspace/symbol", { query }),
   );

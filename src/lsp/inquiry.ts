@@ -181,9 +181,10 @@ export class Inquiry {
   }
 
   async remember<Result>(session: Session, key: string, work: () => Promise<Result>): Promise<Result> {
-    if (session.memo.has(key)) return session.memo.get(key) as Result;
+    const { memo } = session;
+    if (memo.has(key)) return memo.get(key) as Result;
     const result = await work();
-    if (session.isReady && !this.isEarly && this.#generation === this.sources.generation) session.memo.set(key, result);
+    if (session.isReady && !this.isEarly && this.#generation === this.sources.generation) memo.set(key, result);
     return result;
   }
 

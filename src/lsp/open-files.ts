@@ -1,4 +1,4 @@
-import { extname } from "node:path";
+import { basename, extname } from "node:path";
 import type { Connection } from "./connection.ts";
 import type { ServerSpec } from "./server-spec.ts";
 import { uriOf } from "./uris.ts";
@@ -6,7 +6,7 @@ import { uriOf } from "./uris.ts";
 interface Sent {
   version: number;
   text: string;
-  /** A header has changed since it was opened. */
+  /** A file that it may include has changed since it was opened. */
   isStale: boolean;
 }
 
@@ -29,6 +29,20 @@ export class OpenFiles {
 
   has(path: string): boolean {
     return this.#sent.has(path);
+  }
+
+  /** Whether the file is open, and nothing that it may include has changed since. */
+  isCurrent(path: string): boolean {
+    return this.#sent.get(path)?.isStale === false;
+  }
+
+  /** Whether the file is a header, or is included like one by an open file. */
+  isIncluded(path: string): boolean {
+    const headers = this.#spec.compilesOpenFiles?.headers;
+    if (!headers) return false;
+    const name = basename(path);
+    const includes = ({ text }: Sent): boolean => text.includes(name) && directivesOf(text)?.includes(name) === true;
+    return headers.test(path) || [...this.#sent.values()].some(includes);
   }
 
   every(holds: (path: string, version: number) => boolean): boolean {
@@ -67,8 +81,7 @@ export class OpenFiles {
 
   /** Brings the open files in step with these, which have changed on disk. */
   update(paths: string[]): void {
-    const headers = this.#spec.compilesOpenFiles?.headers;
-    if (paths.some((path) => headers?.test(path))) for (const sent of this.#sent.values()) sent.isStale = true;
+    if (paths.some((path) => this.isIncluded(path))) for (const sent of this.#sent.values()) sent.isStale = true;
     for (const path of paths) {
       const sent = this.#sent.get(path);
       if (!sent) continue;
@@ -76,7 +89,7 @@ export class OpenFiles {
       if (text === undefined) this.#close(path);
       else if (text !== sent.text) {
         // After a mere change, clangd answers from the old includes until it has compiled the new ones.
-        sent.isStale ||= headers !== undefined && directivesOf(text) !== directivesOf(sent.text);
+        sent.isStale ||= this.#spec.compilesOpenFiles !== undefined && directivesOf(text) !== directivesOf(sent.text);
         if (sent.isStale) this.open(path);
         else this.resend(path);
       }

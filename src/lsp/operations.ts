@@ -2,6 +2,7 @@ import { resolve } from "node:path";
 import type { ServerCapabilities } from "vscode-languageserver-protocol";
 import { containedPath } from "../base/contained-path.ts";
 import { InputError } from "../base/errors.ts";
+import { usesUnderAliases } from "./aliases.ts";
 import { callees, callers } from "./calls.ts";
 import { problemsIn } from "./diagnostics.ts";
 import type { Document, Spot } from "./document.ts";
@@ -55,8 +56,11 @@ const AT_A_SPOT: Record<Exclude<Operation, "document-symbols" | "workspace-symbo
   },
   references: {
     needs: "referencesProvider",
-    run: async (inquiry, origin) =>
-      located((await survey(inquiry, origin)).references.map((spot) => inquiry.place(spot))),
+    run: async (inquiry, origin) => {
+      const found = await survey(inquiry, origin);
+      const spots = [...found.references, ...(await usesUnderAliases(inquiry, found))];
+      return located(spots.map((spot) => inquiry.place(spot)));
+    },
   },
   hover: { needs: "hoverProvider", run: hover },
   completion: { needs: "completionProvider", run: completion },

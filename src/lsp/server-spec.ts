@@ -25,6 +25,8 @@ export interface Site {
   env: Environment;
   /** The folders of the workspace that hold one of the server's root markers. */
   projects(): string[];
+  /** The workspace's files whose names match, ignored by git or not. */
+  filesLike(name: RegExp): string[];
   /** What a command prints when it runs in the project, sandboxed. Undefined if it fails. */
   outputOf(command: string): Promise<string | undefined>;
 }
@@ -43,6 +45,8 @@ export interface Launch {
   gap?: string;
   /** The files that its build lists, where it indexes no others. */
   compiled?: ReadonlySet<string>;
+  /** An index that outlasts the server, and is not redone for a file when only what the file includes has changed. */
+  index?: { isStale: boolean; discard(): void };
   /** Where an open file costs much memory. */
   maxOpenFiles?: number;
   /** Overrides the spec's `ready`. */
@@ -64,6 +68,8 @@ export type ReadySignal =
 export interface Early {
   /** The title of the work before whose end it can answer nothing. */
   after?: RegExp;
+  /** The extensions of other files that a build may compile or include. */
+  alsoCompiles?: string[];
   /** Whether the loaded project could use the name in a way that a search of the code for it does not show. */
   mayHideUses(name: string, documentsWith: (text: string) => Promise<Document[]>): Promise<boolean>;
 }
@@ -135,6 +141,12 @@ export interface ServerSpec {
   searchesOpenProjects?: boolean;
   /** A change to a file of such a name starts the server afresh. */
   restartOn: RegExp;
+  /** Files that are not code, but that code may import or embed. */
+  dataFiles?: RegExp;
+  /** Marks code that names other files, whose coming and going the server does not notice. */
+  embedsFiles?: RegExp;
+  /** An import that has failed stays so for a while after its file appears, so a new file starts the server afresh. */
+  missesNewFiles?: boolean;
   /** It acts on file events before the next request. Other servers are sent the text of each changed file. */
   followsFileEvents?: boolean;
   /**
@@ -162,6 +174,8 @@ export interface ServerSpec {
   guessesDefinitions?: boolean;
   /** The usual causes of a name that it can't resolve. */
   whyUnresolved?: string;
+  /** After `import a as b`, it does not count the uses of `b` among those of `a`. */
+  omitsAliases?: boolean;
   /** Other words by which a file may import the declaration. */
   aliases?(declaration: Spot): string[];
 

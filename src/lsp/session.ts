@@ -9,6 +9,7 @@ import type { Launch, ServerSpec } from "./server-spec.ts";
 import { ServerState } from "./server-state.ts";
 import type { Changes, Sources } from "./sources.ts";
 import { pathOf, uriOf } from "./uris.ts";
+import type { Change } from "./workspace-files.ts";
 
 /** More changes than this at once, as after a checkout, are quicker to load afresh than to send one by one. */
 const MAX_SENT_CHANGES = 30;
@@ -61,11 +62,13 @@ export class Session {
   readonly files: OpenFiles;
   readonly checker: Checker;
   readonly initialized: Promise<void>;
-  /** Answers that hold until a file changes. */
-  readonly memo = new Map<string, unknown>();
+  /** Answers that hold until a file changes, which puts a new map here. */
+  memo = new Map<string, unknown>();
   /** A cheap request that last had an answer. If it has none while no file has changed, the server is hollow. */
   witness: { method: string; params: object } | undefined;
   missedDeadlines = 0;
+  /** Whether files other than code have come or gone since it started. */
+  hasMissedFiles = false;
   readonly #sources: Sources;
   readonly #canSee: Started["canSee"];
   #isInitialized = false;
@@ -86,7 +89,12 @@ export class Session {
       },
     });
     this.files = new OpenFiles(spec, this.connection, (path) => this.#textOf(path));
-    void this.connection.ended.then(sources.onChange((changes) => this.#follow(changes)));
+    void this.connection.ended.then(
+      sources.onChange((changes, others) => {
+        this.#followData(others);
+        this.#follow(changes);
+      }),
+    );
     void this.connection.ended.then(() => this.checker.reset());
     this.initialized = this.#initialize();
   }
@@ -166,16 +174,28 @@ export class Session {
     this.connection.notify("initialized", {});
   }
 
+  #followData(all: Changes): void {
+    this.hasMissedFiles ||= [...all.values()].some((how) => how !== "changed");
+    const changes = [...all].filter(([path]) => this.spec.dataFiles?.test(path));
+    if (changes.length === 0 || this.connection.lost) return;
+    this.memo = new Map();
+    this.witness = undefined;
+    if (this.launch.checker) this.checker.expire();
+    else if (!this.spec.followsFileEvents) void this.connection.stop();
+    else if (this.#isInitialized) this.#notify(changes);
+  }
+
   #follow(all: Changes): void {
     const { spec } = this;
     const changes = [...all].filter(([path]) => extname(path) in spec.languages || spec.restartOn.test(path));
     if (changes.length === 0 || this.connection.lost) return;
-    this.memo.clear();
+    this.memo = new Map();
     this.checker.reset();
     this.witness = undefined;
     const needsRestart =
       !this.#isInitialized ||
       changes.some(([path]) => spec.restartOn.test(path)) ||
+      (spec.missesNewFiles && changes.some(([, how]) => how === "created")) ||
       (!spec.followsFileEvents && (changes.length > MAX_SENT_CHANGES || changes.some(([, how]) => how === "deleted")));
     try {
       if (needsRestart) void this.connection.stop();
@@ -186,11 +206,17 @@ export class Session {
     }
   }
 
-  #send(changes: [string, keyof typeof FILE_EVENTS][]): void {
+  #notify(changes: [string, Change][]): void {
     this.connection.notify("workspace/didChangeWatchedFiles", {
       changes: changes.map(([path, how]) => ({ uri: uriOf(path), type: FILE_EVENTS[how] })),
     });
+  }
+
+  #send(changes: [string, Change][]): void {
+    this.#notify(changes);
     const paths = changes.map(([path]) => path);
+    const { index } = this.launch;
+    if (index) index.isStale ||= paths.some((path) => this.files.isIncluded(path));
     const unopened = this.spec.followsFileEvents ? [] : paths.filter((path) => !this.files.has(path));
     this.files.update(paths);
     for (const path of unopened) {

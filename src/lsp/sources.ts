@@ -15,6 +15,8 @@ const NEVER_SEARCHED = [".git", "node_modules", "site-packages"];
 const INSTALLED = /(?:^|\/)(?:node_modules|site-packages)\//;
 
 export type Changes = ReadonlyMap<string, Change>;
+/** `others` are the changes to files that are neither source code nor a project's settings. */
+type Listener = (changes: Changes, others: Changes) => void;
 
 export interface SourceOptions {
   extensions: string[];
@@ -32,7 +34,7 @@ export class Sources {
   readonly #prefix: string;
   readonly #files: WorkspaceFiles;
   readonly #options: SourceOptions;
-  readonly #listeners = new Set<(changes: Changes) => void>();
+  readonly #listeners = new Set<Listener>();
   readonly #documents = new Map<string, Document>();
   /** The files that were read from folders that nothing watches, with their stamps. */
   readonly #unwatched = new Map<string, string | undefined>();
@@ -56,24 +58,29 @@ export class Sources {
       changes.set(path, now ? "changed" : "deleted");
       this.#unwatched.delete(path);
     }
-    for (const path of changes.keys()) {
-      this.#drop(path);
-      if (!this.#options.matters(path)) changes.delete(path);
-    }
     if (changes.size === 0) return;
-    this.generation++;
-    this.#searches.clear();
-    this.#derived.clear();
-    for (const listener of [...this.#listeners]) listener(changes);
+    const others = new Map([...changes].filter(([path]) => !this.#options.matters(path)));
+    for (const path of changes.keys()) this.#drop(path);
+    for (const path of others.keys()) changes.delete(path);
+    if (changes.size > 0) {
+      this.generation++;
+      this.#searches.clear();
+      this.#derived.clear();
+    }
+    for (const listener of [...this.#listeners]) listener(changes, others);
   }
 
-  onChange(listener: (changes: Changes) => void): () => void {
+  onChange(listener: Listener): () => void {
     this.#listeners.add(listener);
     return () => this.#listeners.delete(listener);
   }
 
   foldersWith(names: string[]): string[] {
     return this.#files.foldersWith(names);
+  }
+
+  filesLike(name: RegExp): string[] {
+    return this.#files.filesLike(name);
   }
 
   /** The file, or undefined if there is none or if its real path is one that `mayRead` refuses. */
@@ -92,11 +99,20 @@ export class Sources {
 
   /** The source files that are not ignored and hold `text`, as a whole word or as any part in any case. */
   filesWith(text: string, match: "word" | "part"): Promise<string[]> {
-    const key = `${match} ${text}`;
+    return this.#cachedSearch(text, [match === "word" ? "--word-regexp" : "--ignore-case"], this.#options.extensions);
+  }
+
+  /** The files with these extensions that hold the word, even those that are ignored. */
+  anyFilesWith(word: string, extensions: string[]): Promise<string[]> {
+    return this.#cachedSearch(word, ["--word-regexp", "--no-ignore"], extensions);
+  }
+
+  #cachedSearch(text: string, flags: string[], extensions: string[]): Promise<string[]> {
+    const key = `${flags} ${extensions} ${text}`;
     let files = this.#searches.get(key);
     if (!files) {
       if (this.#searches.size >= CACHED_SEARCHES) this.#searches.clear();
-      files = this.#search(text, match);
+      files = this.#search(text, flags, extensions);
       this.#searches.set(key, files);
       files.catch(() => this.#searches.delete(key));
     }
@@ -160,11 +176,11 @@ export class Sources {
     this.#documents.delete(path);
   }
 
-  async #search(text: string, match: "word" | "part"): Promise<string[]> {
+  async #search(text: string, flags: string[], extensions: string[]): Promise<string[]> {
     const args = [
       ...["--no-config", "--no-messages", "--no-require-git", "--no-ignore-parent", "--hidden", "--text"],
-      ...["--files-with-matches", "--null", "--fixed-strings", match === "word" ? "--word-regexp" : "--ignore-case"],
-      ...this.#options.extensions.map((extension) => `--type-add=source:*${extension}`),
+      ...["--files-with-matches", "--null", "--fixed-strings", ...flags],
+      ...extensions.map((extension) => `--type-add=source:*${extension}`),
       ...NEVER_SEARCHED.map((name) => `--glob=!${name}`),
       ...["--type=source", "--regexp", text, "."],
     ];

@@ -42,6 +42,7 @@ export async function startServer(place: ServerPlace, options: LanguageServerOpt
     setup,
     env,
     projects: () => sources.foldersWith(spec.rootMarkers),
+    filesLike: (name) => sources.filesLike(name),
     outputOf: async (command) => {
       const access = { readable: [workspace.root], hidden: given.hidden };
       const { exitCode, output } = await sandbox.run(command, { cwd: root, access, timeoutMs: 10_000 });

@@ -1,7 +1,7 @@
 import { extname } from "node:path";
 import { type Spot, spotKey } from "./document.ts";
 import { doubtfulMentions, filesOf, reachOf, type Sought } from "./doubts.ts";
-import { compileAhead, requireProvable } from "./early.ts";
+import { compileAhead, needsProof, requireProvable } from "./early.ts";
 import { sessionOrGap } from "./find-symbols.ts";
 import { type Inquiry, type Locations, TooEarly, unlessRefused } from "./inquiry.ts";
 import type { Session } from "./session.ts";
@@ -29,7 +29,7 @@ export interface Survey {
 export async function survey(inquiry: Inquiry, home: Origin): Promise<Survey> {
   const { session, spot } = home;
   const name = spot.document.wordAt(spot.offset).word;
-  if (name && inquiry.asksEarly(session)) compileAhead(inquiry, session, await inquiry.filesWith(name, "word"));
+  if (name && needsProof(inquiry, session)) compileAhead(session, await inquiry.filesWith(name, "word"));
   const [definitions, listed] = await Promise.all([
     inquiry.definitionsOf(session, spot),
     referencesFrom(inquiry, home),
@@ -37,7 +37,7 @@ export async function survey(inquiry: Inquiry, home: Origin): Promise<Survey> {
   ]);
   if (listed.length === 0 && definitions.length === 0) return { references: [], origins: [home] };
 
-  if (inquiry.isEarly) await requireProvable(inquiry, session, name, listed);
+  if (needsProof(inquiry, session)) await requireProvable(inquiry, session, name, listed);
   const project = inquiry.projectOf(session.spec, spot.document.path);
   const sought: Sought = { session, name, declaration: definitions[0] ?? spot, project, found: new Map() };
   add(sought, listed);
@@ -98,8 +98,11 @@ async function follow(inquiry: Inquiry, sought: Sought, definitions: Spot[], men
   const isOurs = (spot: Spot): boolean => targets.has(keyOf(spot)) || found.has(keyOf(spot));
   const origins: Origin[] = [];
   const unresolved: Spot[] = [];
-  const leaveOpen = (spot: Spot): void => {
+  const leaveToIndex = (spot: Spot): void => {
     if (inquiry.isEarly && sought.session.willIndex(spot.document.path)) throw new TooEarly();
+  };
+  const leaveOpen = (spot: Spot): void => {
+    leaveToIndex(spot);
     unresolved.push(spot);
   };
   if (sought.session.spec.compilesOpenFiles) {
@@ -122,6 +125,7 @@ async function follow(inquiry: Inquiry, sought: Sought, definitions: Spot[], men
     if (session.spec.guessesDefinitions && !seen.some((other) => keyOf(other) === keyOf(spot))) {
       leaveOpen(spot);
     } else if (leadsHome) {
+      leaveToIndex(spot);
       origins.push({ session, spot });
       add(sought, [spot, ...seen]);
       inquiry.addGapsOf(session);

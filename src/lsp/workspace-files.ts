@@ -48,6 +48,12 @@ export class WorkspaceFiles {
     return [...this.#folders].flatMap(([path, { entries }]) => (names.some((name) => entries.has(name)) ? [path] : []));
   }
 
+  filesLike(pattern: RegExp): string[] {
+    return [...this.#folders].flatMap(([path, { entries }]) =>
+      [...entries.keys()].filter((name) => pattern.test(name)).map((name) => join(path, name)),
+    );
+  }
+
   /** Everything that changed since the last call, up to the moment of this one. */
   changes(): Promise<Map<string, Change>> {
     const changes = this.#looking.then(() => this.#look());

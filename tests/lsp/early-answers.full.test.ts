@@ -8,7 +8,7 @@ import { tempFolder, writeFiles } from "../support/temp-folder.ts";
 function endlessC(files) {
   const root = tempFolder({ ...files, "stuck.c": '#include "pipe"\n' });
   execFileSync("mkfifo", [join(root, "pipe")]);
-  const sources = ["stuck.c", ...Object.keys(files).filter((file) => file.endsWith(".c"))];
+  const sources = ["stuck.c", ...Object.keys(files).filter((file) => /\.c(?:pp)?$/.test(file))];
   const commands = sources.map((file) => ({ directory: root, file, command: `cc -c ${file}` }));
   writeFiles(root, { "compile_commands.json": JSON.stringify(commands) });
   return root;
@@ -49,6 +49,13 @@ describe("while a server is still loading", () => {
   test.for([
     ["## could make the name", endlessC, { ...c, "paste.h": "#define COUNT(what) count_##what()\n" }, "count.c"],
     ["a macro has the name", endlessC, { ...c, "macro.h": "#define COUNT count_all()\n" }, "count.c"],
+    ["an included fragment has the name", endlessC, { ...c, "table.inc": "count_all(),\n" }, "count.c"],
+    [
+      "a file that git ignores has the name",
+      endlessC,
+      { ...c, ".gitignore": "made.h\n", "made.h": "static int made(void) { return count_all(); }\n" },
+      "count.c",
+    ],
     [
       "an attribute has the name",
       endlessRust,
@@ -62,5 +69,11 @@ describe("while a server is still loading", () => {
       completeness: "partial",
       reason: expect.stringMatching(/still (indexing|working)/),
     });
+  });
+
+  test("the answer waits for it for an operator, which is used without its name", async () => {
+    const { files, at } = marked({ "sum.cpp": "struct Sum { Sum «def»operator+(Sum); };\n" });
+    const { ask } = await navigationIn(endlessC(files), { navigation: { timeout_seconds: 6 } });
+    expect((await ask({ operation: "references", ...at("def")[0] })).reason).toMatch(/still (indexing|working)/);
   });
 });

@@ -158,6 +158,37 @@ test("C: a member is checked in macros and under an #if", async () => {
   await expectReferences(sources, { generated });
 });
 
+test("C++: a member that a template may call is named", async () => {
+  const source = "struct Job { void «use from»run(); };\ntemplate <class T> void start(T it) { it.«doubt»run(); }\n";
+  const generated = (directory: string) => ({
+    "compile_commands.json": JSON.stringify([{ directory, file: "job.cpp", command: "c++ -c job.cpp" }]),
+  });
+  await expectReferences({ "job.cpp": source }, { generated });
+});
+
+const pythonAliases = {
+  "lib.py": "def «use from»one(): ...\n",
+  "app.py": "from lib import «use»one as «use»uno\n«use»uno()\ndef other(uno): return uno\n",
+  "far.py": "from app import «use»uno as «use»eins\n«use»eins()\n",
+};
+const rustAliases = {
+  "Cargo.toml": '[package]\nname = "names"\nversion = "0.1.0"\nedition = "2021"\n',
+  "src/lib.rs": `pub fn «use from»one() {}
+pub mod app { pub use crate::«use»one as «use»uno; pub fn run() { «use»uno() } }
+pub fn other(uno: i32) -> i32 { app::«use»uno(); uno }\n`,
+};
+
+test.for([
+  ["pyright", pythonAliases],
+  ["rust-analyzer", rustAliases],
+])("%s: uses under an import's alias are references and calls, and are not renamed", async ([, sources]) => {
+  const { ask } = await expectReferences(sources);
+  const { locations, unconfirmed = [] } = await ask({ operation: "callers", symbol: "one" });
+  expect([...locations, ...unconfirmed]).toHaveLength(2);
+  const { diff, completeness } = await ask({ operation: "rename", symbol: "one", newName: "single" });
+  expect([completeness, diff.match(/single/g).length]).toEqual(["complete", 2]);
+});
+
 test("C: without compile_commands.json the answer is partial, and says how to make one", async () => {
   const { ask } = await navigationIn(tempFolder(marked(cpp.files).files));
   expect(await ask({ operation: "references", symbol: "twice" })).toMatchObject({

@@ -8,10 +8,10 @@ const HOVER = { operation: "hover", symbol: "answer" };
 const serversIn = (root: string) =>
   processesIn(root).filter((pid) => readFileSync(`/proc/${pid}/comm`, "utf8") === "tsc\n");
 
-test("a server starts on first use, is shared, gets no key, stops when idle, and starts again", async () => {
+test("a server starts on first use, is shared, and gets no key", async () => {
   const root = tempFolder(files);
   const env = { ...process.env, ANTHROPIC_API_KEY: "not-for-servers", VAULT_TOKEN: "not-for-servers" };
-  const { ask } = await navigationIn(root, { navigation: { idle_seconds: 0.5 } }, env);
+  const { ask } = await navigationIn(root, {}, env);
   expect(processesIn(root)).toEqual([]);
 
   await Promise.all(Array.from({ length: 12 }, () => ask(HOVER)));
@@ -19,7 +19,12 @@ test("a server starts on first use, is shared, gets no key, stops when idle, and
   expect(servers).toHaveLength(1);
   const given = readFileSync(`/proc/${servers[0]}/environ`, "utf8");
   expect([given.includes("PATH="), given.includes("not-for-servers")]).toEqual([true, false]);
+});
 
+test("a server stops when idle, and starts again", async () => {
+  const root = tempFolder(files);
+  const { ask } = await navigationIn(root, { navigation: { idle_seconds: 0.5 } });
+  expect((await ask(HOVER)).hover).toContain("42");
   await expect.poll(() => processesIn(root)).toEqual([]);
   expect((await ask(HOVER)).hover).toContain("42");
 });

@@ -1,12 +1,18 @@
-import { existsSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { createHash } from "node:crypto";
+import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
 import { join, relative, resolve } from "node:path";
 import { isWithin } from "../../base/contained-path.ts";
 import { realOrNothing } from "../../sandbox/toolchains.ts";
 import type { Document, Spot } from "../document.ts";
-import type { ServerSpec, Unlisted } from "../server-spec.ts";
+import type { Launch, ServerSpec, Site, Unlisted } from "../server-spec.ts";
 import { BLOCK_COMMENT, blanking, isAfterDot, LINE_COMMENT, quoted } from "../source-text.ts";
 
 const HEADER = /\.h\w*$/;
+/** Included like headers, but not compiled on their own. */
+const FRAGMENTS = ["inc", "inl", "ipp", "tpp", "tcc", "txx", "def"];
+const INCLUDED = new RegExp(`\\.(?:h|hh|hpp|hxx|${FRAGMENTS.join("|")})$`);
+/** A template or a generic lambda, where a member may belong to any type. */
+const GENERIC = /\btemplate\s*<|\bauto\b[\s&*.]*\w+\s*[,)]/;
 const DATABASE = "compile_commands.json";
 const databaseOf = (root: string): string | undefined =>
   [join(root, DATABASE), join(root, "build", DATABASE)].find(existsSync);
@@ -23,6 +29,19 @@ function compiledFiles(root: string): Set<string> {
   } catch {
     return new Set();
   }
+}
+
+/** The index in the cache is sound for as long as the commands and the headers are those that it began with. */
+function keptIndex({ cache, setup, filesLike }: Site, commands: string): Launch["index"] {
+  const hash = createHash("sha256").update(commands);
+  for (const path of filesLike(INCLUDED).sort())
+    hash.update(`${path} ${statSync(path, { throwIfNoEntry: false })?.ctimeMs}\0`);
+  const [inputs, record] = [hash.digest("hex"), join(setup, "indexed-from")];
+  if (!existsSync(record)) {
+    rmSync(join(cache, ".cache"), { recursive: true, force: true });
+    writeFileSync(record, inputs);
+  }
+  return { isStale: readFileSync(record, "utf8") !== inputs, discard: () => rmSync(record, { force: true }) };
 }
 
 /** Those of the mentions, which are in order, that stand under an `#if` other than an include guard. */
@@ -46,12 +65,15 @@ function isInMacro(document: Document, offset: number): boolean {
   return /^\s*#\s*define\b/.test(document.lineText(line));
 }
 
-/** Many structs have a member of the same name, so only code that may not have been compiled is checked for those. */
+/** Many structs have a member of the same name, so only generic or maybe uncompiled code is checked for those. */
 function uncompiledMentions({ document, mentions, isSilent, reach, compiled }: Unlisted): Spot[] {
   if (reach === "global") return mentions.filter((spot) => !isAfterDot(spot));
   if (isSilent && !compiled?.has(document.path)) return mentions;
   const mayBeOff = conditional(document, mentions);
-  return mentions.filter((spot) => mayBeOff.has(spot) || isInMacro(document, spot.offset));
+  const isGeneric = GENERIC.test(document.text);
+  const mayDepend = (spot: Spot): boolean =>
+    isGeneric && (isAfterDot(spot) || document.text.endsWith("::", spot.offset));
+  return mentions.filter((spot) => mayBeOff.has(spot) || mayDepend(spot) || isInMacro(document, spot.offset));
 }
 
 /** The names that `##` could make in the file's macros, where a parameter stands for anything. */
@@ -84,19 +106,24 @@ export const clangd: ServerSpec = {
   programs: ["clangd", ...Array.from({ length: 12 }, (_, index) => `clangd-${25 - index}`)],
   install: "apt-get install clangd (on macOS: brew install llvm)",
   rootMarkers: [DATABASE, `build/${DATABASE}`, "compile_flags.txt"],
-  restartOn: /\/(?:compile_commands\.json|compile_flags\.txt|\.clangd|[^/]+\.(?:inc|inl|ipp|tcc|def))$/,
+  restartOn: new RegExp(
+    String.raw`/(?:compile_commands\.json|compile_flags\.txt|\.clangd|[^/]+\.(?:${FRAGMENTS.join("|")}))$`,
+  ),
   ready: { by: "progress", title: /^indexing/ },
   early: {
+    alsoCompiles: [...FRAGMENTS, "C", "H", "c++", "h++", "cppm", "cu", "cuh", "m", "mm"].map((name) => `.${name}`),
     mayHideUses: async (name, documentsWith) =>
-      (await documentsWith("##")).flatMap(pastedNames).some((pasted) => pasted.test(name)),
+      name === "operator" || (await documentsWith("##")).flatMap(pastedNames).some((pasted) => pasted.test(name)),
   },
   compilesOpenFiles: { headers: HEADER },
   countsBom: true,
   findsNames: "index",
   guessesDefinitions: true,
-  whyUnresolved: "It may be in a macro's body, under an #if that is off, or in a file that does not compile here",
+  whyUnresolved:
+    "It may be in a macro's body or a template, under an #if that is off, or in a file that does not compile here",
   blindSpots: uncompiledMentions,
-  launch: ({ root, workspaceRoot, cache }) => {
+  launch: (site) => {
+    const { root, workspaceRoot, cache } = site;
     const args = ["--log=error", "--limit-results=0", "--limit-references=0", "--rename-file-limit=0"];
     args.push("--header-insertion=never", "--clang-tidy=false", "--pch-storage=memory");
     const compiled = compiledFiles(root);
@@ -114,10 +141,12 @@ export const clangd: ServerSpec = {
     }
     // clangd keeps its index beside the database, which must not be in the user's checkout.
     rmSync(join(cache, DATABASE), { force: true });
-    writeFileSync(join(cache, DATABASE), readFileSync(database, "utf8").trimStart(), { flag: "wx" });
+    const commands = readFileSync(database, "utf8").trimStart();
+    writeFileSync(join(cache, DATABASE), commands, { flag: "wx" });
     return {
       args: [...args, `--compile-commands-dir=${cache}`, "--background-index-priority=normal"],
       compiled,
+      index: keptIndex(site, commands),
       maxOpenFiles,
     };
   },

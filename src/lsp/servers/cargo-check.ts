@@ -1,6 +1,7 @@
-import { resolve } from "node:path";
+import { basename, resolve } from "node:path";
 import type { Diagnostic, FullDocumentDiagnosticReport } from "vscode-languageserver-protocol";
 import { isWithin } from "../../base/contained-path.ts";
+import { realOrNothing } from "../../sandbox/toolchains.ts";
 import type { Checked, DiagnosticsChannel } from "../server-spec.ts";
 
 /** Lines and columns start at 1, and a column counts code points. */
@@ -19,6 +20,41 @@ interface CompilerMessage {
   code: { code: string } | null;
   spans: Span[];
   children: CompilerMessage[];
+}
+
+/**
+ * Cargo goes by times of modification, so it takes an older file that was moved into place for one that it has checked.
+ * Backdating its records has it check the workspace's own crates again. The last line prints the files of each crate.
+ */
+const SCRIPT = `
+workspace=$1 target=$CARGO_TARGET_DIR
+shift
+moved=$(find "$workspace" \\( -name .git -o -name target -o -name node_modules \\) -prune -o \\
+  -cnewer "$target/check-begun" ! -newer "$target/check-ended" -print 2>/dev/null)
+[ -z "$moved" ] || find "$target" -path '*fingerprint/*' -name 'dep-*' -exec touch -t 198001010000 {} +
+touch "$target/check-begun" "$target/check-ended"
+cargo check --workspace --all-targets --keep-going --quiet --message-format=json "$@"
+status=$?
+touch "$target/check-ended"
+find "$target" -name incremental -prune -o -name '*.d' -exec grep -h -m 1 '' {} + 2>/dev/null
+exit $status`;
+
+export const cargoCheck = (workspaceRoot: string, args: string[]): string[] => [
+  ...["sh", "-c", SCRIPT, "sh", workspaceRoot],
+  ...args,
+];
+
+/** Whether a crate of this run holds the file. Earlier runs leave lists too, so each is matched by its crate's hash. */
+function wasCompiled(output: string, root: string, path: string): boolean {
+  const name = basename(path).replaceAll(" ", "\\ ");
+  const lines = output.split("\n");
+  const artifacts = lines.filter((line) => line.startsWith('{"reason":"compiler-artifact"'));
+  const hashes = new Set(artifacts.flatMap((line) => line.match(/(?<=-)[0-9a-f]{16}\b/g) ?? []));
+  return lines.some((line) => {
+    const [, hash = "", files = ""] = /^[^{].*?-([0-9a-f]{16})\.\w+: (.*)/.exec(line) ?? [];
+    const isPath = (file: string): boolean => realOrNothing(resolve(root, file.replaceAll("\\ ", " "))) === path;
+    return hashes.has(hash) && files.split(/(?<!\\) /).some((file) => file.endsWith(name) && isPath(file));
+  });
 }
 
 /** Each message with the place in the project that it is about. A crate is compiled once for each target, hence the Map. */
@@ -62,7 +98,11 @@ export async function checkWithCargo(channel: DiagnosticsChannel): Promise<Check
   });
   const lines = new Set(compiler.map(({ range }) => range.start.line));
   const diagnostics = [...compiler, ...items.filter(({ range }) => !lines.has(range.start.line))];
-  if (exitCode === 0 || own.some(({ told }) => isError(told))) return { diagnostics };
+  if (own.some(({ told }) => isError(told))) return { diagnostics };
+  if (exitCode === 0) {
+    const gap = "cargo check does not compile this file. It may need a feature that is off, or be in no crate";
+    return wasCompiled(output, root, document.path) ? { diagnostics } : { diagnostics, gap };
+  }
 
   const stoppedAt = messages.find(({ told }) => isError(told))?.file;
   const gap = stoppedAt

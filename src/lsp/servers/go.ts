@@ -19,6 +19,7 @@ export const gopls: ServerSpec = {
   rootMarkers: ["go.mod"],
   gathersProjects: (folder) => existsSync(join(folder, "go.work")),
   restartOn: /\/go\.(?:mod|sum|work)$/,
+  embedsFiles: /^\s*\/\/go:embed\b/m,
   followsFileEvents: true,
   ready: { by: "blocking" },
   troubleProgress: /^Error loading workspace/,

@@ -18,6 +18,7 @@ function withoutProse(text: string): string {
 
 const language = {
   languages: { ".py": "python", ".pyi": "python" },
+  omitsAliases: true,
   embeddedIn: [".pyx", ".ipynb"],
   syntax: {
     withoutProse,

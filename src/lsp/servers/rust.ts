@@ -13,7 +13,7 @@ import {
   qualifierOf,
   UNESCAPED,
 } from "../source-text.ts";
-import { checkWithCargo } from "./cargo-check.ts";
+import { cargoCheck, checkWithCargo } from "./cargo-check.ts";
 
 /** A Cargo home with the user's downloaded crates and registry settings, but not their credentials. */
 function lendCrates({ setup, env }: Site): { home: string; readable: string[] } {
@@ -59,11 +59,14 @@ function unexpandedUses({ mentions, declaration, reach }: Unlisted): Spot[] {
   });
 }
 
-/** Build scripts generate code, and procedural macros make code of attributes and format strings. */
+/** Build scripts generate code and set cfgs, and procedural macros make code of attributes and format strings. */
 const mayGenerateUses: Early["mayHideUses"] = async (name, documentsWith) => {
   const word = escapeRegExp(name);
-  const inMacroInput = new RegExp(String.raw`\{${word}[}:]|#!?\[[^\]]{0,2000}?\b${word}\b`);
-  const [including, naming] = await Promise.all([documentsWith("OUT_DIR"), documentsWith(name)]);
+  const inMacroInput = new RegExp(String.raw`\{${word}[}:]|\b${word}\$|#!?\[[^\]]{0,2000}?\b${word}\b`);
+  const [including = [], setting = [], naming = []] = await Promise.all(
+    ["OUT_DIR", "rustc-cfg", name].map(documentsWith),
+  );
+  if (setting.length > 0) return true;
   return including.some(({ text }) => text.includes("include!")) || naming.some(({ text }) => inMacroInput.test(text));
 };
 
@@ -89,11 +92,14 @@ export const rustAnalyzer: ServerSpec = {
     return existsSync(manifest) && /^\s*\[workspace[\].]/m.test(readFileSync(manifest, "utf8"));
   },
   restartOn: /\/(?:Cargo\.(?:toml|lock)|build\.rs|rust-toolchain(?:\.toml)?)$/,
+  // `include_str!` and build scripts may read any file.
+  dataFiles: /./,
   ready: { by: "status" },
   // This first ends when the crates are known, long before their build scripts have run.
   early: { after: /^Loading proc-macros/, mayHideUses: mayGenerateUses },
   countsBom: true,
   findsNames: "outlines",
+  omitsAliases: true,
   diagnose: checkWithCargo,
   whyUnresolved: "It may be in a macro's body, under a cfg that is off, or in a file that no mod names",
   blindSpots: unexpandedUses,
@@ -112,10 +118,7 @@ export const rustAnalyzer: ServerSpec = {
     const options = { checkOnSave: false, cachePriming: { enable: false }, cargo };
     return {
       args: [],
-      checker: [
-        ..."cargo check --workspace --all-targets --keep-going --quiet --message-format=json".split(" "),
-        ...cargo.extraArgs,
-      ],
+      checker: cargoCheck(site.workspaceRoot, cargo.extraArgs),
       env: {
         CARGO_HOME: home,
         CARGO_NET_OFFLINE: "true",

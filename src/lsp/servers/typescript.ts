@@ -37,6 +37,7 @@ const language = {
   rootMarkers: ["tsconfig.json", "jsconfig.json", "package.json"],
   searchesOpenProjects: true,
   restartOn: /\/(?:[tj]sconfig[^/]*\.json|package\.json|node_modules(?:\/(?!\.(?:cache|vite|tmp))[^/]+)?)$/,
+  dataFiles: /\.json$/,
   ready: { by: "blocking" },
   blindSpots: untypedUses,
   // A default export is imported under any name, but always from its module's.
@@ -132,6 +133,7 @@ export const typescriptLanguageServer: ServerSpec = {
   name: "typescript-language-server",
   programs: ["typescript-language-server"],
   install: "npm install -g typescript-language-server typescript@6",
+  missesNewFiles: true,
   hollowLog: /\[tsserver\] Exited/,
   diagnose: askTsserver,
   launch: ({ program, workspaceRoot }) => ({
