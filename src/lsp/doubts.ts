@@ -1,4 +1,4 @@
-import { extname } from "node:path";
+import { basename, extname } from "node:path";
 import { type Document, type Spot, spotKey } from "./document.ts";
 import { type Inquiry, TooEarly, unlessRefused } from "./inquiry.ts";
 import { outlineOf } from "./outline.ts";
@@ -49,6 +49,8 @@ export async function doubtfulMentions(inquiry: Inquiry, sought: Sought, reach: 
   const { sources } = inquiry;
   const listed = filesOf(found);
   const pattern = wholeWord(name);
+  const fileNames = (): Set<string> => new Set(sources.filesLike(/./).map((path) => basename(path)));
+  const hasFile = (file: string): boolean => sources.derived("file names", fileNames).has(file);
   const doubtful: Spot[] = [];
   const documents = new Set<Document>();
   const skipped: Spot[] = [];
@@ -66,7 +68,7 @@ export async function doubtfulMentions(inquiry: Inquiry, sought: Sought, reach: 
     }
     const isSilent = !listed.has(path);
     const isElsewhere = isSilent && !spec.searchesOpenProjects && inquiry.projectOf(spec, path) !== project;
-    const unlisted = { document, mentions, isSilent, declaration, reach, root, compiled: launch.compiled };
+    const unlisted = { document, mentions, isSilent, declaration, reach, root, compiled: launch.compiled, hasFile };
     const isUnsearched = isElsewhere || (inquiry.isEarly && session.willIndex(path));
     for (const mention of isUnsearched ? mentions : spec.blindSpots(unlisted)) {
       const isTooMany = spec.compilesOpenFiles && documents.add(document).size > MAX_COMPILED;

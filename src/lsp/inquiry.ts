@@ -123,7 +123,7 @@ export class Inquiry {
     const isFirstUse = !this.#used.has(session);
     this.#used.add(session);
     if (session.isReady) return;
-    const project = this.sources.nameOf(session.root);
+    const project = session.root === this.workspace.root ? "the workspace" : this.sources.nameOf(session.root);
     if (isFirstUse && !session.state.isReady)
       this.#parts.onWait?.(`Waiting for ${session.spec.name} to load ${project}`);
     const asksEarly = this.asksEarly(session);

@@ -70,12 +70,18 @@ export class Navigator {
       setTimeout(() => stopWaiting.abort(new OutOfTime()), timeoutMs * 0.8),
       setTimeout(() => giveUp(new OutOfTime()), timeoutMs),
     ];
+    const told = new Set<string>();
+    // A question may be asked several times over, and wait for the same server in each.
+    const onWait = (what: string): void => {
+      if (!told.has(what)) how.onWait?.(what);
+      told.add(what);
+    };
     watched.stoppers.add(giveUp);
     how.signal?.addEventListener("abort", cancel);
     try {
       how.signal?.throwIfAborted();
       const parts = { options: this.#options, catalog: this.#catalog, pool: this.#pool, sources: watched.sources };
-      const limits = { signal: stop.signal, readySignal: stopWaiting.signal, onWait: how.onWait, startedAt };
+      const limits = { signal: stop.signal, readySignal: stopWaiting.signal, onWait, startedAt };
       return await this.#persist(
         question,
         how.timeoutMs !== undefined,

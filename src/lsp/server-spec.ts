@@ -85,6 +85,8 @@ export interface Unlisted {
   reach: "member" | "global";
   root: string;
   compiled: Launch["compiled"];
+  /** Whether any folder of the workspace has a file of this name. */
+  hasFile(name: string): boolean;
 }
 
 export interface CheckerRun {

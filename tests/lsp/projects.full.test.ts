@@ -158,6 +158,19 @@ test("C: a member is checked in macros and under an #if", async () => {
   await expectReferences(sources, { generated });
 });
 
+test("C: a member is named in a file that lacks a generated header", async () => {
+  const sources = {
+    "box.c": "struct box { int «use from»size; };\n",
+    "user.c": '#include "made.h"\nint get(made_t *made) { return made->box.«doubt»size; }\n',
+  };
+  const generated = (directory: string) => ({
+    "compile_commands.json": JSON.stringify(
+      Object.keys(sources).map((file) => ({ directory, file, command: `cc -c ${file}` })),
+    ),
+  });
+  await expectReferences(sources, { generated });
+});
+
 test("C++: a member that a template may call is named", async () => {
   const source = "struct Job { void «use from»run(); };\ntemplate <class T> void start(T it) { it.«doubt»run(); }\n";
   const generated = (directory: string) => ({

@@ -1,6 +1,6 @@
 import { createHash } from "node:crypto";
 import { existsSync, readFileSync, rmSync, statSync, writeFileSync } from "node:fs";
-import { join, relative, resolve } from "node:path";
+import { basename, join, relative, resolve } from "node:path";
 import { isWithin } from "../../base/contained-path.ts";
 import { realOrNothing } from "../../sandbox/toolchains.ts";
 import type { Document, Spot } from "../document.ts";
@@ -66,9 +66,12 @@ function isInMacro(document: Document, offset: number): boolean {
 }
 
 /** Many structs have a member of the same name, so only generic or maybe uncompiled code is checked for those. */
-function uncompiledMentions({ document, mentions, isSilent, reach, compiled }: Unlisted): Spot[] {
+function uncompiledMentions({ document, mentions, isSilent, reach, compiled, hasFile }: Unlisted): Spot[] {
   if (reach === "global") return mentions.filter((spot) => !isAfterDot(spot));
   if (isSilent && !compiled?.has(document.path)) return mentions;
+  // A header that the build has yet to generate leaves the file's types unknown.
+  const included = [...document.text.matchAll(/^[ \t]*#[ \t]*include[ \t]*"([^"\r\n]+)"/gm)];
+  if (included.some(([, header = ""]) => !hasFile(basename(header)))) return mentions;
   const mayBeOff = conditional(document, mentions);
   const isGeneric = GENERIC.test(document.text);
   const mayDepend = (spot: Spot): boolean =>
