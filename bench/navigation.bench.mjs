@@ -1,4 +1,4 @@
-// node bench/navigation.bench.mjs [--only first,cold,warm,kills] [--symbols FROM-TO] [SERVER=REPOSITORY]...
+// node bench/navigation.bench.mjs [--only named,cold,warm,kills] [--symbols FROM-TO] [SERVER=REPOSITORY]...
 // With no repository it measures the built-in TypeScript server on this one.
 import { execFile } from "node:child_process";
 import { realpathSync } from "node:fs";
@@ -29,26 +29,37 @@ async function using(starting, work) {
   return work(started).finally(() => started.stop());
 }
 
-/** Each symbol is the first question of a new worker, by name, and is asked again once the server has gone quiet. */
-async function first(server, root, symbols) {
-  let [same, complete] = [0, 0];
-  for (const { name, place } of symbols) {
-    await using(startDaemon(server, root), async ({ ask }) => {
-      const question = { symbol: name, file: place.file };
-      let cold = await ask("references", question);
-      if (cold.candidates) cold = await ask("references", Object.assign(question, place));
-      // Unlike references, this always waits for the server's ready signal.
-      while (/still (indexing|working)/.test((await ask("hover", place)).reason));
-      await untilSettled();
-      const settled = await ask("references", question);
-      if (isDeepStrictEqual(cold, settled) && cold.locations?.length > 0) same++;
-      else console.log(`  ${name} differs. At first:`, cold, "Once settled:", settled);
-      if (cold.completeness === "complete") complete++;
+/** The first question of a new worker, which is asked again once the server is ready and has gone quiet. */
+function firstAnswer(server, root, { name, place }, question) {
+  return using(startDaemon(server, root), async ({ ask }) => {
+    let answer;
+    const time = await timed(async () => {
+      answer = await ask("references", question);
+      if (answer.candidates) answer = await ask("references", Object.assign(question, place));
     });
-  }
+    // Unlike references, this always waits for the server's ready signal.
+    while (/still (indexing|working)/.test((await ask("hover", place)).reason));
+    await untilSettled();
+    const settled = await ask("references", question);
+    const isSame = isDeepStrictEqual(answer, settled) && answer.locations?.length > 0;
+    if (!isSame) console.log(`  ${name} differs. At first:`, answer, "Once settled:", settled);
+    return { answer, time, isSame };
+  });
+}
+
+function reportFirst(answers) {
+  const same = answers.filter(({ isSame }) => isSame).length;
+  const complete = answers.filter(({ answer }) => answer.completeness === "complete").length;
   console.log(
-    `first answer equals the settled one: ${same} of ${symbols.length} (${complete} complete, the rest partial)`,
+    `first answer equals the settled one: ${same} of ${answers.length} (${complete} complete, the rest partial)`,
   );
+}
+
+async function named(server, root, symbols) {
+  const answers = [];
+  for (const symbol of symbols)
+    answers.push(await firstAnswer(server, root, symbol, { symbol: symbol.name, file: symbol.place.file }));
+  reportFirst(answers);
 }
 
 async function settledAnswer({ ask }, place) {
@@ -76,17 +87,12 @@ async function cold(server, root, symbols) {
     const bare = await using(startBare(server, root, place.file), (started) =>
       timeToBeRight(started, place, settled.get(name)),
     );
-    let answer;
-    const ours = await using(startDaemon(server, root), ({ ask }) =>
-      timed(async () => {
-        answer = await ask("references", place);
-      }),
-    );
+    const { answer, time: ours, isSame } = await firstAnswer(server, root, { name, place }, place);
     const lines = new Set(answer.locations.map(({ file, line }) => `${file}:${line}`));
     const missing = bare.answer.filter((line) => !lines.has(line)).length;
     const counts = `${bare.answer.length} references; ours ${answer.total}, missing ${missing}`;
     console.log(`  ${name}: bare ${ms(bare.at)} ms, ours ${ms(ours)} ms (${counts})`);
-    rows.push({ bare: bare.at, ours, ratio: ours / bare.at });
+    rows.push({ bare: bare.at, ours, ratio: ours / bare.at, answer, isSame });
   }
   const [bare, ours, ratio] = ["bare", "ours", "ratio"].map((key) =>
     percentile(
@@ -94,6 +100,7 @@ async function cold(server, root, symbols) {
       0.5,
     ),
   );
+  reportFirst(rows);
   console.log(`cold, medians: bare ${ms(bare)} ms, ours ${ms(ours)} ms, ratio ${ratio.toFixed(2)}`);
 }
 
@@ -187,10 +194,10 @@ async function kills(server, root, symbols) {
   });
 }
 
-const MEASURES = { first, cold, warm, kills };
+const MEASURES = { named, cold, warm, kills };
 const { values, positionals } = parseArgs({
   allowPositionals: true,
-  options: { only: { type: "string", default: "first,cold,warm,kills" }, symbols: { type: "string", default: "1-20" } },
+  options: { only: { type: "string", default: "named,cold,warm,kills" }, symbols: { type: "string", default: "1-20" } },
 });
 const [from, to] = values.symbols.split("-").map(Number);
 for (const given of positionals.length > 0 ? positionals : [`typescript=${here("")}`]) {
