@@ -83,7 +83,7 @@ export class CheckRunner {
 
   /** Saves a worktree from compiling the dependencies that the checks have. */
   async warm(worktree: Worktree): Promise<void> {
-    if (this.#checkout) await copyCompiledCrates(this.#checkout, worktree, this.#options.signal);
+    if (this.#checkout) await copyCompiledCrates(this.#checkout, worktree, "debug", this.#options.signal);
   }
 
   /** Lends the checkout, which is cleaned before its next use. */

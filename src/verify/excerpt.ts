@@ -7,13 +7,18 @@ const TROUBLE =
   /^\s*(not ok |[✖✘×●] |\d+\) |--- FAIL|FAIL|ERROR|E {2,}|_{3,} |Traceback|panic)|\berror\b[:[ ]|Error\b|panicked/;
 const NOISE =
   /^\s*(at )?.*\(?node:(internal|async_hooks)|^\s*(duration_ms|# Subtest|ok \d|[✔✓] |=== RUN|--- PASS)|\.\.\. ok$|^(\S+ )?[.s]+ +\[ *\d+%\]$|generated xml file: /;
+/** What Cargo prints of each crate that it compiles, and of each test program that passes. */
+const CARGO_NOISE = /^ +Compiling \S+ v\d.*\n|^ +Running .*\nrunning \d+ tests?\ntest result: ok\..*\n/gm;
 
 /** The part of a failed command's output that says what went wrong: the first troubles, and the closing summary. */
 export function excerpt(output: string): string {
   const lines = output
     .split(/\r?\n/)
     .map((line) => line.slice(0, LONGEST_LINE).trimEnd())
-    .filter((line) => line.trim() && !NOISE.test(line));
+    .filter((line) => line.trim() && !NOISE.test(line))
+    .join("\n")
+    .replace(CARGO_NOISE, "")
+    .split("\n");
   if (lines.reduce((sum, line) => sum + line.length, 0) <= MOST_CHARACTERS) return lines.join("\n");
 
   const kept = new Set<number>();

@@ -16,16 +16,19 @@ const COPY_TIMEOUT_MS = 300_000;
  * Gives a worktree that has compiled nothing yet a copy of the dependencies that another has. The repository's own
  * crates are left out: Cargo judges those by their files' times, which say nothing across worktrees.
  */
-export async function copyCompiledCrates(from: Worktree, to: Worktree, signal?: AbortSignal): Promise<void> {
+export async function copyCompiledCrates(
+  from: Worktree,
+  to: Worktree,
+  profile: "debug" | "release",
+  signal?: AbortSignal,
+): Promise<void> {
   const { sandbox } = to.repository.options;
-  for (const profile of ["debug", "release"]) {
-    const [FROM, TO] = [join(from.cache, "cargo", profile), join(to.cache, "cargo", profile)];
-    // Cargo compiles a crate again if its home's path differs, and only a jail's own folder is the same in each.
-    if (!existsSync(FROM) || existsSync(TO) || !(await sandbox.temporaryFolder())) continue;
-    // Commands wrote both folders, so the copy is made in the sandbox. If it fails, Cargo compiles as it would have.
-    const access = { readable: [from.cache], writable: [to.cache], env: { FROM, TO, OWN: await namesIn(to) } };
-    await sandbox.run(COPY, { cwd: to.cache, access, timeoutMs: COPY_TIMEOUT_MS, signal });
-  }
+  const [FROM, TO] = [join(from.cache, "cargo", profile), join(to.cache, "cargo", profile)];
+  // Cargo compiles a crate again if its home's path differs, and only a jail's own folder is the same in each.
+  if (!existsSync(FROM) || existsSync(TO) || !(await sandbox.temporaryFolder())) return;
+  // Commands wrote both folders, so the copy is made in the sandbox. If it fails, Cargo compiles as it would have.
+  const access = { readable: [from.cache], writable: [to.cache], env: { FROM, TO, OWN: await namesIn(to) } };
+  await sandbox.run(COPY, { cwd: to.cache, access, timeoutMs: COPY_TIMEOUT_MS, signal });
 }
 
 /** Every name that the repository's manifests give, its packages' among them. */

@@ -35,7 +35,10 @@ const NO = /^\s*(n|no|stop|reject(ed)?)[\s.!]*$/i;
 /** What each specialist is asked of a finished feature. An operator's role gets the feature's description alone. */
 const FINISHING: Record<string, { ask: string; input?: object }> = {
   refactor: { ask: "Refactor the code of this new feature." },
-  "audit-security": { ask: "Audit the code of this new feature.", input: { patch: true } },
+  "audit-security": {
+    ask: "Audit the code of this new feature, and mend only what it brought.",
+    input: { patch: true },
+  },
   "tune-performance": { ask: "Speed up this new feature, if it is slow." },
   "write-docs": { ask: "Document this new feature." },
 };

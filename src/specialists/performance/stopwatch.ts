@@ -43,7 +43,7 @@ export class Stopwatch {
       await this.job.task.progress("performance: building the benchmark");
       // The first round reports a build that fails.
       for (const lab of labs) {
-        await copyCompiledCrates((labs[0] ?? lab).checkout, lab.checkout, this.job.task.signal);
+        await copyCompiledCrates((labs[0] ?? lab).checkout, lab.checkout, "release", this.job.task.signal);
         await lab.shell(benchmarkBuild, { env: { TARGET: target } });
       }
     }

@@ -2,6 +2,7 @@ import * as z from "zod";
 import { defineTool } from "../../agent/tool.ts";
 import { InputError } from "../../base/errors.ts";
 import type { SkillResult } from "../../tasks/skill.ts";
+import { copyCompiledCrates } from "../../workspace/compiled-crates.ts";
 import type { Job, JobInput } from "../job.ts";
 import { describeNotRun, type Reading } from "../lab.ts";
 import { bareName, missingPlaces } from "../places.ts";
@@ -151,6 +152,7 @@ async function check(
   const oldTree = await repository.edit(baseTree, new Map(shared.map(({ path, after }) => [path, after])));
   const hasPatch = oldTree !== tree;
   const oldLab = await stopwatch.labFor(0, oldTree);
+  await copyCompiledCrates(work.worktree, oldLab.checkout, "release", job.task.signal);
   const labs = hasPatch ? [oldLab, await stopwatch.labFor(1, tree)] : [oldLab];
   const hasNothingToTime = tree === baseTree && !claim.benchmark && input.history.length === 0;
   const limit = {
