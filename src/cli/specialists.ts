@@ -1,4 +1,4 @@
-import { accessSync, constants, readFileSync, writeFileSync } from "node:fs";
+import { accessSync, constants, readFileSync, statSync, writeFileSync } from "node:fs";
 import { dirname } from "node:path";
 import { text as readText } from "node:stream/consumers";
 import { InputError, messageOf } from "../base/errors.ts";
@@ -34,13 +34,19 @@ function usingFile<Value>(file: string, use: () => Value): Value {
   }
 }
 
+function demandWritable(file: string): void {
+  const found = statSync(file, { throwIfNoEntry: false });
+  if (found?.isDirectory()) throw new Error("it is a folder. Name a file.");
+  accessSync(found ? file : dirname(file), constants.W_OK);
+}
+
 const textOf = (file: string): string => new TextDecoder().decode(readFileSync(file));
 
 export async function runSpecialistCommand(skill: string, words: string[], options: SpecialistOptions): Promise<void> {
   const { threatModel, history, ahead, metric, patch, goal, audience, since } = options;
   const outputs = Object.entries({ prd: options.prd, sarif: options.sarif, patch: options.diff });
   // Known before the work is paid for.
-  for (const [, file] of outputs) if (file) usingFile(file, () => accessSync(dirname(file), constants.W_OK));
+  for (const [, file] of outputs) if (file) usingFile(file, () => demandWritable(file));
   const piped = words.includes("-") ? await readText(process.stdin) : "";
   const input = {
     text: words.map((word) => (word === "-" ? `\n\n${piped}\n\n` : word)).join(" "),

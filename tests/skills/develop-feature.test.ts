@@ -162,8 +162,11 @@ test("the plan command saves a PRD, and bad input is named", async () => {
   const planned = await runCli(["plan", "Add letters.", "--prd", "prd.json", ...config], { cwd: rig.root });
   expect(planned.stdout, planned.stderr).toContain("## a: Add a");
   expect(JSON.parse(readFileSync(join(rig.root, "prd.json"), "utf8")).user_stories).toHaveLength(1);
+  expect((await runCli(["plan", "Add letters.", "--prd", rig.root, ...config])).stderr).toContain("it is a folder");
   for (const [input, named] of [
     [{ skill: "code" }, "text: say what is wanted"],
+    [{ skill: "audit-security", threat_model: "THREATS.md" }, "has no file THREATS.md"],
+    [{ skill: "audit-security", patch: true, checks_only: true }, "patch needs a model"],
     [{ ...FEATURE, finish_with: ["lint"] }, 'finish_with: "lint"'],
     [{ ...FEATURE, aprove_plan: true }, '"approve_plan"'],
   ]) {

@@ -1,4 +1,4 @@
-import { gateLabel } from "../../verify/trial.ts";
+import { gateLabel, quotedNames } from "../../verify/trial.ts";
 import type { Job } from "../job.ts";
 import {
   compareDuplication,
@@ -40,8 +40,12 @@ export async function assess(job: Job, plan: Plan, commit: string): Promise<Asse
   const tree = await repository.treeOf(commit);
   const red = (await project.verifier.survey(tree)).find(({ result }) => !result.ok);
   const wording = plan.steps.flatMap(({ criteria }) => criteria).join("\n");
+  const failed = red && quotedNames(red.result.tests.failed);
   const verdict = red
-    ? { ok: false as const, reason: `The gate ${gateLabel(red.gate)} fails.\n${red.result.problem}` }
+    ? {
+        ok: false as const,
+        reason: `The gate ${gateLabel(red.gate)} fails${failed ? `: ${failed}` : ""}.\n${red.result.problem}`,
+      }
     : await project.verifier.verify({ base: baseTree, tree, bookkeeping: [] }, { steps: [], wording, mayChange: [] });
   if (!verdict.ok) return { text: verdict.reason, problem: verdict.reason };
   if (verdict.findings.redToGreen.length === 0) return { text: UNPROVEN, problem: UNPROVEN };

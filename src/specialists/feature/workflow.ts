@@ -160,7 +160,7 @@ class Workflow {
         return refusal ? this.#halt("approval", refusal) : assessment;
       }
       if (round > job.services.settings.implement.max_attempts) return this.#halt(name, problem);
-      await this.#record({ name, status: "failed", reason: oneLine(problem, 300) }, text);
+      await this.#record({ name, status: "failed", reason: oneLine(problem.split("\n", 1)[0] ?? "", 300) }, text);
 
       const key = round === 1 ? "revise" : `revise-${round}`;
       const revised = await this.#team.call(key, this.#tip, "code", {

@@ -1,5 +1,7 @@
 import { posix } from "node:path";
 import * as z from "zod";
+import { oneLine } from "../../agent/clip.ts";
+import { InputError } from "../../base/errors.ts";
 import type { SkillResult } from "../../tasks/skill.ts";
 import { evasionsIn } from "../evasions.ts";
 import type { Job, JobInput } from "../job.ts";
@@ -51,9 +53,18 @@ const describeScans = ({ scans }: Scanned): string =>
     ),
   );
 
+async function threatModel({ input: { threat_model: given }, project, baseTree }: Job<AuditInput>): Promise<string> {
+  const text = given && (await project.text(baseTree, posix.normalize(given)));
+  if (text === undefined && given && /^\S+\.\w+$/.test(given))
+    throw new InputError(`threat_model: the commit has no file ${oneLine(given, 200)}. Commit it, or send its text.`);
+  return text ?? given ?? "";
+}
+
 export async function run(job: Job<AuditInput>): Promise<SkillResult> {
   const { project, input, baseTree } = job;
+  if (input.patch && input.checks_only) throw new InputError("patch needs a model, so it can't go with checks_only.");
   if (input.patch) project.demandTests();
+  const threats = await threatModel(job);
   const scanned = await job.once("scan", () => scan(job, baseTree));
   if (input.checks_only) return report(job, scanned, "");
   const result = await runSpecialist(job, {
@@ -63,8 +74,6 @@ export async function run(job: Job<AuditInput>): Promise<SkillResult> {
     toolset: input.patch ? "coder" : "reader",
     output,
     async brief() {
-      const { threat_model: given } = input;
-      const threats = given && ((await project.text(baseTree, posix.normalize(given))) ?? given);
       const found = listed("What they found", scanned.findings.map(describeFinding));
       return paragraphs(
         await job.request("Audit the project."),

@@ -8,8 +8,9 @@ const CLIPPY_RULES = [
   ...["join_absolute_paths", "invisible_characters"],
 ].map((rule) => `-W clippy::${rule}`);
 const CARGO_BENCH = `read -r bench filter <<<"$TARGET"; cargo bench --bench "\${bench:-*}"`;
+/** A benchmark's own settings beat the times and sizes here. Plots, and comparing with the last round, can take minutes. */
 const CRITERION =
-  "--output-format bencher --warm-up-time 0.3 --measurement-time 0.7 --sample-size 10 --nresamples 1000";
+  "--output-format bencher --noplot --discard-baseline --warm-up-time 0.3 --measurement-time 0.7 --sample-size 10 --nresamples 1000";
 
 export const cargo: Toolchain = {
   name: "Cargo",
