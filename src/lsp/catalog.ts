@@ -2,6 +2,7 @@ import { existsSync } from "node:fs";
 import { dirname, extname, isAbsolute, join } from "node:path";
 import type { Environment } from "../base/environment.ts";
 import { InputError } from "../base/errors.ts";
+import { escapeRegExp } from "../base/escape-regexp.ts";
 import { nearest } from "../base/nearest.ts";
 import type { Settings } from "../config/settings.ts";
 import { findProgram } from "../sandbox/toolchains.ts";
@@ -11,7 +12,7 @@ import { gopls } from "./servers/go.ts";
 import { pylsp, pyright } from "./servers/python.ts";
 import { rustAnalyzer } from "./servers/rust.ts";
 import { typescript, typescriptLanguageServer } from "./servers/typescript.ts";
-import { BLOCK_COMMENT, blanking, escapeRegExp, LINE_COMMENT, quoted } from "./source-text.ts";
+import { BLOCK_COMMENT, blanking, LINE_COMMENT, quoted } from "./source-text.ts";
 
 const BUILT_IN = [typescript, typescriptLanguageServer, pyright, pylsp, gopls, clangd, rustAnalyzer];
 

@@ -1,6 +1,7 @@
 import { extname, sep } from "node:path";
 import type { SymbolInformation } from "vscode-languageserver-protocol";
 import { InputError } from "../base/errors.ts";
+import { escapeRegExp } from "../base/escape-regexp.ts";
 import { NoServer } from "./catalog.ts";
 import { type Document, type Spot, spotKey, WORD_CHARACTER } from "./document.ts";
 import { compileAhead } from "./early.ts";
@@ -8,7 +9,7 @@ import type { Inquiry } from "./inquiry.ts";
 import { type Declared, kindName, namesIn, outlineOf } from "./outline.ts";
 import { NoRoom } from "./server-pool.ts";
 import type { Session } from "./session.ts";
-import { escapeRegExp, mayDeclare, mentionsIn, wholeWord } from "./source-text.ts";
+import { mayDeclare, mentionsIn, wholeWord } from "./source-text.ts";
 
 const MAX_OUTLINES = 400;
 /** Past this many candidates a name is ambiguous whichever of them are the same symbol. */

@@ -1,3 +1,4 @@
+import { escapeRegExp } from "../base/escape-regexp.ts";
 import { type Document, type Spot, WORD_CHARACTER } from "./document.ts";
 import type { Syntax } from "./server-spec.ts";
 
@@ -15,8 +16,6 @@ export function blanking(...patterns: string[]): Syntax["withoutProse"] {
   const pattern = new RegExp(patterns.join("|"), "g");
   return (text) => text.replace(pattern, blanked);
 }
-
-export const escapeRegExp = (text: string): string => text.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&");
 
 /** What stands before a name that is being used, and never before one that is being declared. */
 const USE =

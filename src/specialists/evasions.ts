@@ -1,7 +1,7 @@
+import { listed } from "../base/prose.ts";
 import type { ChangedFile } from "../verify/bar.ts";
 import { lacking } from "../verify/test-reports.ts";
 import { isProductSource, isSource, type Project } from "./project.ts";
-import { listed } from "./prose.ts";
 import { isScaffolding } from "./scaffolding.ts";
 
 const SILENCES_TOOL =

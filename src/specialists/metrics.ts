@@ -1,6 +1,6 @@
+import { listed, paragraphs } from "../base/prose.ts";
 import { describeNotRun, type LabRun, type NotRun, type Reading } from "./lab.ts";
 import type { Project } from "./project.ts";
-import { listed, paragraphs } from "./prose.ts";
 import { JSCPD, LIZARD } from "./toolchains/table.ts";
 import type { Clone, FunctionComplexity, Span, Tool } from "./toolchains/toolchain.ts";
 

@@ -1,8 +1,8 @@
+import { paragraphs } from "../base/prose.ts";
 import type { SkillResult } from "../tasks/skill.ts";
 import { excerpt } from "../verify/excerpt.ts";
 import type { Job } from "./job.ts";
 import { describeGates } from "./project.ts";
-import { paragraphs } from "./prose.ts";
 import { runSpecialist } from "./specialist.ts";
 
 export interface OperatorRole {

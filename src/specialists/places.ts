@@ -1,4 +1,5 @@
 import { posix } from "node:path";
+import { escapeRegExp } from "../base/escape-regexp.ts";
 import { nearest } from "../base/nearest.ts";
 import type { Project } from "./project.ts";
 
@@ -10,8 +11,6 @@ export interface LineRange {
 
 const indentOf = (line: string): number => line.search(/\S/);
 
-export const escaped = (text: string): string => text.replace(/[^\w]/g, "\\$&");
-
 /** `Parser::parse`, `Parser.parse` and `parse()` all name `parse`. */
 export const bareName = (name: string): string =>
   name
@@ -22,7 +21,7 @@ export const bareName = (name: string): string =>
 
 /** Every definition of a function of that name. It goes by indentation, so it needs no parser for each language. */
 export function findFunction(source: string, qualifiedName: string): LineRange[] {
-  const name = escaped(bareName(qualifiedName));
+  const name = escapeRegExp(bareName(qualifiedName));
   const definition = new RegExp(
     [
       `\\b(fn|def|func|function\\*?)\\s+(\\([^)]*\\)\\s*)?${name}\\s*[(<[]`,

@@ -1,5 +1,6 @@
 import type { AgentServices } from "../agent/role.ts";
 import { InputError } from "../base/errors.ts";
+import { listed, paragraphs } from "../base/prose.ts";
 import type { SkillTask } from "../tasks/skill.ts";
 import { type Bar, readBar } from "../verify/bar.ts";
 import { type Gate, roleOf } from "../verify/checks.ts";
@@ -9,7 +10,6 @@ import { type Findings, type Verdict, Verifier } from "../verify/verifier.ts";
 import type { Repository } from "../workspace/repository.ts";
 import type { Worktree } from "../workspace/worktree.ts";
 import { Lab, type LabRun, type Reading } from "./lab.ts";
-import { listed, paragraphs } from "./prose.ts";
 import { TOOLCHAINS } from "./toolchains/table.ts";
 import type { ProjectFacts, Tool, Toolchain } from "./toolchains/toolchain.ts";
 

@@ -3,12 +3,12 @@ import { oneLine } from "../agent/clip.ts";
 import { runAgent } from "../agent/run-agent.ts";
 import { usageOf } from "../agent/task-budget.ts";
 import type { Tool } from "../agent/tool.ts";
+import { listed, paragraphs } from "../base/prose.ts";
 import type { SkillResult } from "../tasks/skill.ts";
 import { type Toolset, toolsFor } from "../tools/toolsets.ts";
 import { gateLabel } from "../verify/trial.ts";
 import type { Worktree } from "../workspace/worktree.ts";
 import type { Job } from "./job.ts";
-import { listed, paragraphs } from "./prose.ts";
 
 /** What a model handed in. */
 export interface Work<Output> {

@@ -34,7 +34,7 @@ export async function runPrd(
   // A story is recorded as passed just before its branch moves. If that never happened, it is still to land.
   const jobs = plan.toDo.filter(({ id }) => (record.ended.get(id)?.result.status ?? "passed") === "passed");
   const worktrees = new Set(jobs.flatMap(({ id }) => record.states.get(id)?.worktree ?? []));
-  const run: Run = { services, task, repository, plan, record, lander, worktrees };
+  const run: Run = { services, task, repository, plan, record, lander, verifier, worktrees };
   // The first story's checkout is made while the gates run on the base.
   const isFirstStart = jobs.length > 0 && record.states.size === 0;
   task.annotate({ board: boardOf(plan) });

@@ -1,4 +1,5 @@
 import { clip } from "../agent/clip.ts";
+import { listed, paragraphs } from "../base/prose.ts";
 import { describeStep, type Gate } from "../verify/checks.ts";
 import { subjectOf } from "./bookkeeping.ts";
 import type { Story } from "./prd.ts";
@@ -6,9 +7,7 @@ import type { Story } from "./prd.ts";
 const DETAILS_LIMITS = { characters: 8000, lines: 200 };
 const PATCH_LIMITS = { characters: 20_000, lines: 600 };
 
-const section = (title: string, items: readonly string[]): string =>
-  items.length > 0 ? `${title}:\n${items.map((item) => `- ${item}`).join("\n")}` : "";
-const paragraphs = (...parts: (string | undefined)[]): string => parts.filter(Boolean).join("\n\n");
+const section = (title: string, items: readonly string[]): string => listed(title, items, Number.POSITIVE_INFINITY);
 
 /** The story in its author's words, without its criteria. */
 export function requestOf(story: Story): string {

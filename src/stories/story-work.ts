@@ -10,7 +10,7 @@ import { ModelError } from "../models/model-error.ts";
 import type { Reply, SkillTask } from "../tasks/skill.ts";
 import { toolsFor } from "../tools/toolsets.ts";
 import { type Review, review } from "../verify/review.ts";
-import type { Findings } from "../verify/verifier.ts";
+import type { Findings, Verifier } from "../verify/verifier.ts";
 import type { Repository } from "../workspace/repository.ts";
 import type { Worktree } from "../workspace/worktree.ts";
 import type { StoryStanding } from "./board.ts";
@@ -30,6 +30,7 @@ export interface Run {
   plan: RunPlan;
   record: RunState;
   lander: Lander;
+  verifier: Verifier;
   /** The names of the worktrees that stories hold. A freed one is used again, which saves a checkout and a build. */
   worktrees: Set<string>;
   /** The first of them, checked out ahead and not used yet. */
@@ -94,6 +95,7 @@ export class StoryWork {
       ready ?? repository.cleanWorktree(name, tip, { signal: task.signal }),
       plan.bookkeeping.memory(tip),
     ]);
+    await this.run.verifier.warm(worktree);
     const request = [requestOf(this.story), ...this.story.criteria].join("\n");
     const files = (await repository.files(tip)).keys();
     const { text: learned, shown } = await new StoryLearning(services, task, worktree).briefing(request, files);

@@ -5,6 +5,7 @@ import { containedPath } from "../base/contained-path.ts";
 import { messageOf } from "../base/errors.ts";
 import type { GuardedFetch } from "../base/guarded-fetch.ts";
 import { shellWord } from "../base/shell-word.ts";
+import { withDeadline } from "../base/signals.ts";
 import type { Step } from "./checks.ts";
 import { globToRegExp } from "./glob.ts";
 
@@ -33,8 +34,7 @@ async function anyMatch(root: string, folder: string, glob: RegExp): Promise<boo
 
 /** For a URL that something else serves. Gives what is wrong with its answer; empty if nothing is. */
 export async function probeFromWorker(step: UrlStep, fetch: GuardedFetch, outer: AbortSignal): Promise<string> {
-  try {
-    const signal = AbortSignal.any([outer, AbortSignal.timeout(step.seconds * 1000)]);
+  const probe = async (signal: AbortSignal): Promise<string> => {
     const response = await fetch(step.url, { method: step.method, signal });
     const chunks: Uint8Array[] = [];
     let size = 0;
@@ -47,10 +47,11 @@ export async function probeFromWorker(step: UrlStep, fetch: GuardedFetch, outer:
     const body = Buffer.concat(chunks).toString();
     const lacking = step.bodyContains.find((text) => !body.includes(text));
     return lacking === undefined ? "" : `Its body lacks ${JSON.stringify(lacking)}.`;
-  } catch (error) {
+  };
+  return withDeadline(outer, step.seconds, probe).catch((error: unknown) => {
     outer.throwIfAborted();
     return `${messageOf(error)} To check the project's own server, give the step a "start" command.`;
-  }
+  });
 }
 
 const PROBE = `

@@ -133,6 +133,8 @@ function fromCounts(lines: readonly string[]): Found[] {
 }
 
 const XML_ENTITIES: Record<string, string> = { lt: "<", gt: ">", amp: "&", quot: '"', apos: "'" };
+const decodeEntity = (entity: string, name = "", code?: string): string =>
+  code ? String.fromCodePoint(Number(`0${code}`)) : (XML_ENTITIES[name] ?? entity);
 
 function fromJUnit(xml: string): Found[] {
   return xml
@@ -142,7 +144,7 @@ function fromJUnit(xml: string): Found[] {
       const name = /(?:^|\s)name="([^"]*)"/.exec(element)?.[1] ?? "";
       const failure = element.includes('message="collection failure"') ? "unloaded" : "failed";
       const outcome = /<(failure|error)\b/.test(element) ? failure : /<skipped\b/.test(element) ? "skipped" : "passed";
-      return [name.replace(/&(\w+);/g, (entity, key: string) => XML_ENTITIES[key] ?? entity), outcome];
+      return [name.replace(/&(?:(\w+)|#(x[\da-f]{1,5}|\d{1,6}));/gi, decodeEntity), outcome];
     });
 }
 

@@ -74,9 +74,12 @@ each({ npm, cargo })(
       { command: `git checkout -q . && echo >> ${project.file}`, submit },
       { files: edited(project, project.simpler), submit },
     );
-    const rig = await specialistRig(project.files, script);
+    const rig = await specialistRig({ ...project.files, "src/far.js": "function elsewhere() {}\n" }, script);
     const { data } = await rig.passing({ skill: "refactor", text: "Simplify price." });
     expect(rig.refusals()).toEqual(containing("must stand as they are", "did not fall"));
+    // Only the file that defines the function is measured for the brief.
+    expect(rig.model.requests[0].prompt).toContain(project.file);
+    expect(rig.model.requests[0].prompt).not.toContain("elsewhere");
     expect(data.metric.after).toBeLessThan(data.metric.before);
     expect(data.diff.trimEnd()).toBe(
       rig.git("diff", "--full-index", "main", data.branch).replace(/^index .*/m, /^index .*/m.exec(data.diff)[0]),

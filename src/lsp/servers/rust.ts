@@ -1,18 +1,11 @@
 import { existsSync, mkdirSync, readdirSync, readFileSync, rmSync, symlinkSync } from "node:fs";
 import { join } from "node:path";
+import { escapeRegExp } from "../../base/escape-regexp.ts";
 import { homeOf, installationOf, realOrNothing } from "../../sandbox/toolchains.ts";
 import { copyRegistrySettings } from "../../workspace/lending.ts";
 import type { Spot } from "../document.ts";
 import type { Early, ServerSpec, Site, Unlisted } from "../server-spec.ts";
-import {
-  BLOCK_COMMENT,
-  blanking,
-  escapeRegExp,
-  isAfterDot,
-  LINE_COMMENT,
-  qualifierOf,
-  UNESCAPED,
-} from "../source-text.ts";
+import { BLOCK_COMMENT, blanking, isAfterDot, LINE_COMMENT, qualifierOf, UNESCAPED } from "../source-text.ts";
 import { cargoCheck, checkWithCargo } from "./cargo-check.ts";
 
 /** A Cargo home with the user's downloaded crates and registry settings, but not their credentials. */

@@ -1,3 +1,4 @@
+import { escapeRegExp } from "../../base/escape-regexp.ts";
 import type { Corpus, InputFile } from "./corpus.ts";
 import type { FileNames } from "./file-names.ts";
 import type { LineQueries } from "./line-queries.ts";
@@ -61,7 +62,7 @@ function check(sources: Sources, { file: name, line, endLine = line, quote, text
   const claimed = String(quote ?? text ?? "").replace(/^…|…$/g, "");
   const source = corpus.read(file, start, Math.min(end, start + (claimed ? MOST_BYTES_COMPARED : LONGEST_TEXT * 4)));
   const lines = source.toString().replaceAll("\r\n", "\n").trimEnd();
-  const words = claimed.trim().split(/\s+/).map(escaped);
+  const words = claimed.trim().split(/\s+/).map(escapeRegExp);
   const quoted = new RegExp(words.slice(0, 200).join("\\s+"));
   const found =
     quoted.exec(lines)?.[0] ?? (end - start > source.length ? findIn(sources, [start, end], quoted) : undefined);
@@ -87,8 +88,4 @@ function misquoted({ queries }: Sources, file: InputFile, range: string, { sourc
 
 function isLine(value: unknown): value is number {
   return Number.isInteger(value) && (value as number) >= 1;
-}
-
-function escaped(word: string): string {
-  return word.replace(/[\\^$.*+?()[\]{}|/]/g, "\\$&");
 }

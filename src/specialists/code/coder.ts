@@ -1,10 +1,10 @@
+import { listed, paragraphs } from "../../base/prose.ts";
 import CODER_PROMPT from "../../stories/coder.md?raw";
 import type { SkillResult } from "../../tasks/skill.ts";
 import { decide } from "../../verify/decision.ts";
 import { review } from "../../verify/review.ts";
 import type { Job, JobInput } from "../job.ts";
 import { describeGates } from "../project.ts";
-import { listed, paragraphs } from "../prose.ts";
 import { runSpecialist } from "../specialist.ts";
 
 export interface CodeInput extends JobInput {

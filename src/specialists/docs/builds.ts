@@ -1,8 +1,8 @@
+import { listed } from "../../base/prose.ts";
 import { excerpt } from "../../verify/excerpt.ts";
 import { lacking } from "../../verify/test-reports.ts";
 import type { Job } from "../job.ts";
 import { describeNotRun, type NotRun } from "../lab.ts";
-import { listed } from "../prose.ts";
 
 type Build = { status: "ran"; tool: string } | NotRun;
 

@@ -1,10 +1,10 @@
 import { posix } from "node:path";
 import { InputError } from "../../base/errors.ts";
+import { listed, paragraphs } from "../../base/prose.ts";
 import type { SkillResult } from "../../tasks/skill.ts";
 import type { ChangedFile } from "../../verify/bar.ts";
 import type { Job, JobInput } from "../job.ts";
 import { describeGates } from "../project.ts";
-import { listed, paragraphs } from "../prose.ts";
 import { codeOf } from "../source-text.ts";
 import { type Judgement, runSpecialist, type Work } from "../specialist.ts";
 import { buildDocs, describeBuild } from "./builds.ts";

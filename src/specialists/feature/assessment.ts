@@ -1,3 +1,4 @@
+import { paragraphs } from "../../base/prose.ts";
 import { gateLabel, quotedNames } from "../../verify/trial.ts";
 import type { Job } from "../job.ts";
 import {
@@ -9,7 +10,6 @@ import {
 } from "../metrics.ts";
 import type { Plan } from "../plan/plan.ts";
 import { describeGates } from "../project.ts";
-import { paragraphs } from "../prose.ts";
 import type { Built } from "./build.ts";
 
 export interface Assessment {

@@ -1,8 +1,8 @@
 import PQueue from "p-queue";
+import { paragraphs } from "../../base/prose.ts";
 import { type Ending, schedule } from "../../stories/scheduler.ts";
 import type { Job } from "../job.ts";
 import { asJobs, describePlan, detailsOf, type Plan, type PlanStep } from "../plan/plan.ts";
-import { paragraphs } from "../prose.ts";
 import type { Contribution, Team } from "./team.ts";
 
 export interface Built {

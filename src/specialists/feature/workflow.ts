@@ -1,10 +1,10 @@
 import { clip, oneLine } from "../../agent/clip.ts";
 import { usageOf } from "../../agent/task-budget.ts";
 import { InputError } from "../../base/errors.ts";
+import { listed, paragraphs } from "../../base/prose.ts";
 import type { Reply, SkillResult } from "../../tasks/skill.ts";
 import type { Job, JobInput } from "../job.ts";
 import { describePlan, inOrder, type Plan, planProblems, planSchema } from "../plan/plan.ts";
-import { listed, paragraphs } from "../prose.ts";
 import { type Assessment, assess, withAcceptanceTests } from "./assessment.ts";
 import { build } from "./build.ts";
 import { risksIn } from "./risks.ts";

@@ -1,13 +1,13 @@
 import * as z from "zod";
 import { defineTool } from "../../agent/tool.ts";
 import { InputError } from "../../base/errors.ts";
+import { listed, paragraphs } from "../../base/prose.ts";
 import type { SkillResult } from "../../tasks/skill.ts";
 import { copyCompiledCrates } from "../../workspace/compiled-crates.ts";
 import type { Job, JobInput } from "../job.ts";
 import { describeNotRun, type Reading } from "../lab.ts";
 import { bareName, missingPlaces } from "../places.ts";
 import { describeGates } from "../project.ts";
-import { listed, paragraphs } from "../prose.ts";
 import { isScaffolding } from "../scaffolding.ts";
 import { type Judgement, runSpecialist, type Work } from "../specialist.ts";
 import type { Hotspot, Timings } from "../toolchains/toolchain.ts";

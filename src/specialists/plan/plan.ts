@@ -2,9 +2,9 @@ import { posix } from "node:path";
 import * as z from "zod";
 import { messageOf } from "../../base/errors.ts";
 import { nearest } from "../../base/nearest.ts";
+import { listed, paragraphs } from "../../base/prose.ts";
 import { readPrd } from "../../stories/prd.ts";
 import { findCycle, type Job, startOrder } from "../../stories/story-order.ts";
-import { listed, paragraphs } from "../prose.ts";
 
 const words = z.string().trim().min(1).max(10_000);
 

@@ -1,6 +1,6 @@
+import { listed, paragraphs } from "../../base/prose.ts";
 import type { SkillResult } from "../../tasks/skill.ts";
 import type { Job } from "../job.ts";
-import { listed, paragraphs } from "../prose.ts";
 import { runSpecialist } from "../specialist.ts";
 import { asPrd, describePlan, inOrder, planProblems, planSchema } from "./plan.ts";
 import PROMPT from "./prompt.md?raw";

@@ -1,4 +1,5 @@
 import * as z from "zod";
+import { paragraphs } from "../../base/prose.ts";
 import type { SkillResult } from "../../tasks/skill.ts";
 import { evasionsIn } from "../evasions.ts";
 import type { Job, JobInput } from "../job.ts";
@@ -11,7 +12,6 @@ import {
   measureDuplication,
 } from "../metrics.ts";
 import { describeGates } from "../project.ts";
-import { paragraphs } from "../prose.ts";
 import { type Judgement, runSpecialist, type Work } from "../specialist.ts";
 import PROMPT from "./prompt.md?raw";
 
@@ -39,7 +39,7 @@ export function run(job: Job<RefactorInput>): Promise<SkillResult> {
     async brief() {
       const request = await job.request(input.metric && `Lower the ${input.metric} where it is worst.`);
       await job.task.progress("refactorer: measuring the code");
-      const named = await job.namedSources();
+      const named = await filesAtHand(job);
       const complexity =
         input.metric === "duplication"
           ? undefined
@@ -58,6 +58,17 @@ export function run(job: Job<RefactorInput>): Promise<SkillResult> {
     },
     check: (work) => check(job, work),
   });
+}
+
+/** The files that the request names, or else those that define a function that it names. Measuring all takes long. */
+async function filesAtHand(job: Job): Promise<string[]> {
+  const { repository, baseTree, project } = job;
+  const named = await job.namedSources();
+  const words = [...new Set(job.text.match(/\b[A-Za-z_]\w{3,80}\b/g))].slice(0, 200);
+  if (named.length > 0 || words.length === 0) return named;
+  const definition = `(^|[^[:alnum:]_])(fn|def|func|function) +(${words.join("|")}) *[(<]`;
+  const found = new Set((await repository.git.maybe(["grep", "-lzIE", definition, baseTree]))?.split("\0"));
+  return (await project.sources(baseTree)).filter((path) => found.has(`${baseTree}:${repository.prefix}${path}`));
 }
 
 async function check(

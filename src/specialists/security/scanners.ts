@@ -1,7 +1,8 @@
 import { posix } from "node:path";
+import { escapeRegExp } from "../../base/escape-regexp.ts";
 import type { Job } from "../job.ts";
 import type { Reading } from "../lab.ts";
-import { enclosingFunction, escaped } from "../places.ts";
+import { enclosingFunction } from "../places.ts";
 import type { Alert } from "../toolchains/toolchain.ts";
 import type { Finding, Scan } from "./findings.ts";
 
@@ -33,7 +34,7 @@ export async function scan(job: Job, tree: string): Promise<Scanned> {
       const file = place ? posix.normalize(place.file) : (manifests.find(project.facts.has) ?? "");
       const text = texts.get(file) ?? (await project.text(tree, file)) ?? "";
       texts.set(file, text);
-      const named = new RegExp(`(^|["\\s/])${escaped(dependency)}["\\s=]`, "i");
+      const named = new RegExp(`(^|["\\s/])${escapeRegExp(dependency)}["\\s=]`, "i");
       const line = place?.line ?? Math.max(1, text.split("\n").findIndex((each) => named.test(each)) + 1);
       scanned.findings.push({
         ...alert,

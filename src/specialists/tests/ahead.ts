@@ -1,6 +1,6 @@
+import { listed } from "../../base/prose.ts";
 import { lacking } from "../../verify/test-reports.ts";
 import type { Project } from "../project.ts";
-import { listed } from "../prose.ts";
 
 /** Tests of code that is not written yet must be new files, and must fail. */
 export async function problemWithTestsAhead(project: Project, base: string, tree: string): Promise<string | undefined> {

@@ -1,9 +1,9 @@
 import { posix } from "node:path";
+import { listed, paragraphs } from "../../base/prose.ts";
 import type { CheckResult } from "../../verify/check-runner.ts";
 import { lacking } from "../../verify/test-reports.ts";
 import type { Job } from "../job.ts";
 import { bareName, findFunction } from "../places.ts";
-import { listed, paragraphs } from "../prose.ts";
 import { type Mutant, mutantsOf, spread } from "./mutants.ts";
 
 export interface Covered {

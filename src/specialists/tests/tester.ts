@@ -1,5 +1,6 @@
 import * as z from "zod";
 import { clip } from "../../agent/clip.ts";
+import { listed, paragraphs } from "../../base/prose.ts";
 import type { SkillResult } from "../../tasks/skill.ts";
 import { lacking } from "../../verify/test-reports.ts";
 import { gateLabel } from "../../verify/trial.ts";
@@ -14,7 +15,6 @@ import {
 } from "../metrics.ts";
 import { missingPlaces } from "../places.ts";
 import { describeGates, isProductSource } from "../project.ts";
-import { listed, paragraphs } from "../prose.ts";
 import { isScaffolding } from "../scaffolding.ts";
 import { type Judgement, runSpecialist, type Work } from "../specialist.ts";
 import AHEAD_PROMPT from "./ahead.md?raw";

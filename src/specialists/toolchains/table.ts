@@ -15,4 +15,9 @@ export const JSCPD = tool(
   'jscpd --silent --reporters json --output "$OUT" . && mv "$OUT/jscpd-report.json" "$REPORT"',
   read.jscpd,
 );
-export const LIZARD = tool("lizard", "pipx install lizard", 'lizard --csv . >"$REPORT"', read.lizard);
+export const LIZARD = tool(
+  "lizard",
+  "pipx install lizard",
+  'lizard --csv -t "$(getconf _NPROCESSORS_ONLN)" . >"$REPORT"',
+  read.lizard,
+);
