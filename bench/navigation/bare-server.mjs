@@ -22,7 +22,7 @@ export async function startBare(server, root, file) {
   const [cache, setup] = ["cache", "setup"].map((name) => mkdirSync(join(folder, name), { recursive: true }));
   const outputOf = async (command) => execSync(command, { cwd: root, encoding: "utf8" }).trim();
   const site = { root, workspaceRoot: root, program: realpathSync(program), cache, setup, env, outputOf };
-  const launch = await spec.launch({ ...site, projects: () => [] });
+  const launch = await spec.launch({ ...site, projects: () => [], filesLike: () => [] });
 
   const startedAt = performance.now();
   const stdio = ["pipe", "pipe", "ignore"];

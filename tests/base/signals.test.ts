@@ -28,5 +28,6 @@ test("nothing is kept of work that has ended, even if it left a listener", async
     return new WeakRef(signal);
   });
   expect(getEventListeners(outer, "abort")).toEqual([]);
-  await expect.poll(() => collect().then(() => kept.deref())).toBeUndefined();
+  // The poll holds its last value, which must not be the signal.
+  await expect.poll(() => collect().then(() => kept.deref() === undefined)).toBe(true);
 });
