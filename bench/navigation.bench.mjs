@@ -2,7 +2,7 @@
 // With no repository it measures the built-in TypeScript server on this one.
 import { execFile } from "node:child_process";
 import { realpathSync } from "node:fs";
-import { delimiter } from "node:path";
+import { delimiter, relative, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual, parseArgs, promisify } from "node:util";
@@ -62,10 +62,12 @@ async function named(server, root, symbols) {
   reportFirst(answers);
 }
 
-async function settledAnswer({ ask }, place) {
+/** Less what it knows only because an earlier question opened a file that the build leaves out. */
+async function settledAnswer({ ask, indexes }, place) {
   await ask("references", place);
   await untilSettled();
-  return ask("references", place);
+  const isOwn = ([file]) => file === place.file || indexes(file);
+  return (await ask("references", place)).filter((line) => isOwn(line.split(":")));
 }
 
 /** Only hindsight tells when a bare server is right, so it is asked until it gives what an earlier run settled on. */
@@ -88,7 +90,7 @@ async function cold(server, root, symbols) {
       timeToBeRight(started, place, settled.get(name)),
     );
     const { answer, time: ours, isSame } = await firstAnswer(server, root, { name, place }, place);
-    const lines = new Set(answer.locations.map(({ file, line }) => `${file}:${line}`));
+    const lines = new Set(answer.locations.map(({ file, line }) => `${relative(root, resolve(root, file))}:${line}`));
     const missing = bare.answer.filter((line) => !lines.has(line)).length;
     const counts = `${bare.answer.length} references; ours ${answer.total}, missing ${missing}`;
     console.log(`  ${name}: bare ${ms(bare.at)} ms, ours ${ms(ours)} ms (${counts})`);

@@ -49,6 +49,8 @@ export async function startBare(server, root, file) {
   const opened = new Set();
   return {
     startedAt,
+    /** Whether it would search the file without being given it. */
+    indexes: (name) => launch.compiled?.has(join(root, name)) !== false || name.endsWith(".h"),
     /** For references, gives each as `file:line`. */
     async ask(operation, { file, line, column }) {
       const uri = uriOf(file);

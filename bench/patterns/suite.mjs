@@ -20,28 +20,31 @@ const root = resolve(process.argv[2]);
 const bank = await bankOn(root);
 console.log(`\n| ${basename(root)} | Measured | Target |\n| --- | --- | --- |`);
 
-// A file's patterns are announced together, once they are on disk.
-const [ends, before] = [[], process.memoryUsage.rss()];
-let [isNewFile, peak] = [true, before];
-const stop = bank.on("pattern:stored", () => {
-  if (!isNewFile) return;
-  isNewFile = false;
-  queueMicrotask(() => (isNewFile = true));
-  if (ends.push(now()) <= 100) peak = Math.max(peak, process.memoryUsage.rss());
-});
+// Extraction looks at its signal before each file. Files share commits, and each is charged a part of its own.
+const [times, before] = [[], process.memoryUsage.rss()];
+let [last, charged, hasCommitted, peak] = [undefined, 0, false, before];
+function endFile() {
+  if (last) times.push(between(last, now()));
+  if (times.length <= 100) peak = Math.max(peak, process.memoryUsage.rss());
+  if (hasCommitted) {
+    const part = times.at(-1).map((time) => time / (times.length - charged));
+    for (; charged < times.length - 1; charged++)
+      times[charged] = times[charged].map((time, kind) => time + part[kind]);
+    [charged, hasCommitted] = [times.length, false];
+  }
+  last = now();
+}
+const stop = bank.on("pattern:stored", () => (hasCommitted = true));
 const started = now();
-const { patterns, files, errors } = await bank.extractFromFiles();
+const { patterns, files, errors } = await bank.extractFromFiles({}, { throwIfAborted: endFile });
+endFile();
 stop();
 row(
   "Files, unread, patterns, time",
   `${files.matched}, ${errors.length}, ${patterns.length}, ${Math.round(performance.now() - started[0])} ms`,
 );
-row(
-  "Extracting and storing a file, p95",
-  p95(ends.map((end, index) => between(ends[index - 1] ?? started, end))),
-  "25 ms",
-);
-row(`Added memory for ${Math.min(100, ends.length)} files`, `${Math.round((peak - before) / 2 ** 20)} MB`, "50 MB");
+row("Extracting and storing a file, p95", p95(times), "25 ms");
+row(`Added memory for ${Math.min(100, times.length)} files`, `${Math.round((peak - before) / 2 ** 20)} MB`, "50 MB");
 row("Extracting again", p95(await timeEach([1], () => bank.extractFromFiles())));
 row(
   "Tests with a function",
