@@ -6,7 +6,7 @@ import { delimiter, relative, resolve } from "node:path";
 import { setTimeout as sleep } from "node:timers/promises";
 import { fileURLToPath } from "node:url";
 import { isDeepStrictEqual, parseArgs, promisify } from "node:util";
-import { CLI, TOKEN } from "./a2a/agents.mjs";
+import { CLI, TOKEN, timed } from "./a2a/agents.mjs";
 import { startBare } from "./navigation/bare-server.mjs";
 import { startDaemon } from "./navigation/daemon.mjs";
 import { descendantsOf, kill, untilSettled } from "./navigation/processes.mjs";
@@ -17,12 +17,6 @@ process.env.PATH = here(".tools/bin") + delimiter + process.env.PATH;
 
 const percentile = (values, share) => values.toSorted((a, b) => a - b)[Math.ceil(values.length * share) - 1];
 const ms = (value) => value.toFixed(value < 100 ? 1 : 0);
-
-async function timed(work) {
-  const start = performance.now();
-  await work();
-  return performance.now() - start;
-}
 
 async function using(starting, work) {
   const started = await starting;

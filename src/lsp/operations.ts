@@ -1,6 +1,7 @@
 import { resolve } from "node:path";
 import type { ServerCapabilities } from "vscode-languageserver-protocol";
 import { containedPath } from "../base/contained-path.ts";
+import { counted } from "../base/counted.ts";
 import { InputError } from "../base/errors.ts";
 import { usesUnderAliases } from "./aliases.ts";
 import { callees, callers } from "./calls.ts";
@@ -159,7 +160,7 @@ async function spotOnLine(
   const file = inquiry.sources.nameOf(document.path);
   if (line > document.lineCount) {
     const lines = document.lineCount - (document.lineText(document.lineCount - 1) === "" ? 1 : 0);
-    throw new InputError(`line: ${line} is outside ${file}, which has ${lines} ${lines === 1 ? "line" : "lines"}.`);
+    throw new InputError(`line: ${line} is outside ${file}, which has ${counted(lines, "line")}.`);
   }
   const text = document.lineText(line - 1);
   if (column === undefined && symbol === undefined) {

@@ -1,5 +1,5 @@
 import { providerDefaults } from "../config/model-settings.ts";
-import type { Settings } from "../config/settings.ts";
+import { modelsNamedIn, type Settings } from "../config/settings.ts";
 import type { Keys } from "../secrets/keys.ts";
 import { type Api, PRESETS } from "./catalog.ts";
 
@@ -47,8 +47,7 @@ export async function findProvider(name: string, { settings, keys }: ProviderSou
 }
 
 /** Every provider that the settings could lead to. */
-export function providerNames({ providers, model, fallback_model, roles }: Settings): string[] {
-  const chosen = [model, fallback_model, ...Object.values(roles).map((role) => role.model)];
-  const named = chosen.flatMap((name) => (name ? splitModelName(name).provider : []));
-  return [...new Set([...named, ...Object.keys(providers), ...PRESETS.keys()])];
+export function providerNames(settings: Settings): string[] {
+  const named = modelsNamedIn(settings).map((name) => splitModelName(name).provider);
+  return [...new Set([...named, ...Object.keys(settings.providers), ...PRESETS.keys()])];
 }

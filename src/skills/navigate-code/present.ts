@@ -1,3 +1,4 @@
+import { counted } from "../../base/counted.ts";
 import type { Answer, Completion, Operation, Place, Problem, Signature } from "../../lsp/questions.ts";
 import type { SkillResult } from "../../tasks/skill.ts";
 import type { NavigateInput } from "./skill.ts";
@@ -52,7 +53,6 @@ export function present(answer: Answer, input: NavigateInput, forModel: boolean)
   return { text, data: { ...page, ...paging } };
 }
 
-const counted = (count: number, noun: string): string => `${count} ${noun}${count === 1 ? "" : "s"}`;
 const position = ({ file, line, column }: Place): string => `${file}:${line}:${column}`;
 
 function headline(answer: Answer, input: NavigateInput, total: number): string {
